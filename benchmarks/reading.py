@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.memory import peak_megabytes
-from regselect.table import open_table
+from regselect.data import open_table
 
 BLOCK_ROWS = 50_000
 MTCARS = Path(__file__).parents[1] / "src" / "regselect" / "datasets" / "mtcars.csv"

@@ -1,4 +1,4 @@
-from regselect.compiling import cached_njit
+from regselect.compiling.cache import cached_njit
 
 
 def test_a_function_that_cannot_be_cached_is_still_compiled():

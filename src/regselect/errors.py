@@ -1,6 +1,8 @@
 """The one family of errors that a user can cause."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
@@ -12,6 +14,7 @@ _EXTRAS = {  # by their own names, as a user may have neither a clone of regsele
     "sklearn": "scikit-learn",
     "statsmodels": "statsmodels",
 }
+_command_line = False
 
 
 class RegselectError(ValueError):
@@ -20,6 +23,27 @@ class RegselectError(ValueError):
 
 class MissingExtra(RegselectError, ImportError):
     """An optional dependency is not installed."""
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """Within this context, messages name options as the command line takes them."""
+    global _command_line
+    before, _command_line = _command_line, True
+    try:
+        yield
+    finally:
+        _command_line = before
+
+
+def option(name: str, value: object = ...) -> str:
+    """An option in the caller's own terms: `max_size=3` in Python, and `--max-size 3` on the command line."""
+    if not _command_line:
+        return f"{name}=" if value is ... else f"{name}={value!r}"
+    flag = name.replace("_", "-")
+    if value is ... or isinstance(value, bool):
+        return f"--no-{flag}" if value is False else f"--{flag}"
+    return " ".join(f"--{flag} {shlex.quote(str(item))}" for item in (value if isinstance(value, list) else [value]))
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> RegselectError:

@@ -38,3 +38,9 @@ MAX_RESAMPLED_CELLS = 200_000_000
 
 MAX_SEARCH_COLUMNS = 10_000
 """Candidate columns of an exact search, which holds four square matrices of them: 3.2 GB at this size."""
+
+ALIAS_TOLERANCE = 1e-10
+"""A column is aliased when other columns leave less than this share of its length unexplained."""
+
+EXACT_TOLERANCE = 1e-12
+"""A fit is perfect when it leaves less than this share of the response's length unexplained."""

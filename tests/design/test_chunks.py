@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regselect import RegselectError
+from regselect.data import Table
 from regselect.design import build_design
-from regselect.table import Table
 
 
 def write(folder, data, cuts, suffix="csv"):

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regselect import RegselectError
+from regselect.data import ReadOptions
 from regselect.design import build_design, build_rivals
-from regselect.factor import least_squares
-from regselect.table import ReadOptions
+from regselect.qr import least_squares
 
 
 def rank_and_rss(x, y):
@@ -210,7 +210,7 @@ def test_rivals_share_their_rows_and_keep_their_own_coding(mixed, full):
     for formula, design, columns in zip(formulas, rivals.designs, rivals.columns, strict=True):
         alone = full(build_design(formula, mixed.dropna()))
         pd.testing.assert_series_equal(full(design).coef, alone.coef)
-        assert least_squares(rivals.factor, columns, design.layout.intercept).rss == pytest.approx(alone.rss)
+        assert least_squares(rivals.triangle, columns, design.layout.intercept).rss == pytest.approx(alone.rss)
         assert sum(len(rows.y) for rows in design.rows()) == design.n_obs == 115
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import regselect as rs
 from regselect import theory
+from regselect.linear.all_models.simulation import Roster
 from regselect.methods.truth import ERRORS
-from regselect.search.all_models.simulation import Roster
 
 CARS = rs.datasets.mtcars()
 

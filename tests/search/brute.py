@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from regselect.criteria import Sample
-from regselect.factor import Factor, Layout
+from regselect.layout import Layout
+from regselect.qr import Triangle
 from regselect.search import Problem, Subset
 
 
@@ -22,7 +23,7 @@ class Case:
         return cls(x, y, Layout(np.arange(x.shape[1]), x.shape[1], **options))
 
     def problem(self):
-        return Problem.of(Factor.of(self.x, self.y, self.weights), self.layout)
+        return Problem.of(Triangle.of(self.x, self.y, self.weights), self.layout)
 
     def sample(self, problem, variance=None):
         spare = problem.n_obs - problem.full_rank

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from regselect.criteria import CRITERIA, resolve
+from regselect.linear.scout import Scout
 from regselect.search import best_by_criteria, best_of_each_size
-from regselect.search.scout import Scout
 from tests.search.brute import KINDS, Case, correlated, shared_level
 
 OWN = [resolve(3.5), resolve(lambda rss, k: rss * 1.04**k)]

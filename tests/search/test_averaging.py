@@ -5,12 +5,12 @@ import pytest
 from scipy.special import softmax
 
 from regselect.criteria import CRITERIA
-from regselect.factor import Factor, least_squares
+from regselect.linear.all_models.averaging import Summation
+from regselect.linear.all_models.enumeration import Regressors, count_models, models
+from regselect.linear.all_models.pooling import Weighting
+from regselect.linear.all_models.sampling import sample_models
+from regselect.qr import Triangle, least_squares
 from regselect.search import Effort
-from regselect.search.all_models.averaging import Summation
-from regselect.search.all_models.enumeration import Regressors, count_models, models
-from regselect.search.all_models.pooling import Weighting
-from regselect.search.all_models.sampling import sample_models
 from regselect.search.effort import Clock
 from regselect.search.goals import Ranking
 from tests.search.brute import KINDS, Case, correlated
@@ -41,13 +41,13 @@ CASES = [*KINDS, mutual, collinear, sharp, wide]
 
 
 def weighting_for(case, name, sizes=(0, None), prior=0.0):
-    problem, factor = case.problem(), Factor.of(case.x, case.y, case.weights)
+    problem, triangle = case.problem(), Triangle.of(case.x, case.y, case.weights)
     goal = Ranking(problem, [CRITERIA[name]], case.sample(problem), 5, sizes)
-    return Weighting(goal, Regressors.of(factor, case.layout, problem), prior * np.arange(len(problem.free) + 1))
+    return Weighting(goal, Regressors.of(triangle, case.layout, problem), prior * np.arange(len(problem.free) + 1))
 
 
 def slow_average(case, subsets, weighting):
-    goal, layout, factor = weighting.goal, case.layout, Factor.of(case.x, case.y, case.weights)
+    goal, layout, triangle = weighting.goal, case.layout, Triangle.of(case.x, case.y, case.weights)
     subsets = [s for s in subsets if goal.first <= s.n_coefs - goal.problem.base_rank <= goal.last]
     rss, k = np.array([(s.rss, s.n_coefs) for s in subsets]).T
     scores = goal.criteria[0].score(rss, k, goal.sample) * goal.criteria[0].deviance_scale(goal.sample)
@@ -56,7 +56,7 @@ def slow_average(case, subsets, weighting):
     weights = softmax(np.nan_to_num(prior - scores / 2, nan=-np.inf))
     coefs, variances = np.zeros((2, len(subsets), case.x.shape[1] + layout.intercept))
     for i in np.flatnonzero(weights > 1e-40):
-        fit = least_squares(factor, np.flatnonzero(np.isin(layout.term_of, subsets[i].terms)), layout.intercept)
+        fit = least_squares(triangle, np.flatnonzero(np.isin(layout.term_of, subsets[i].terms)), layout.intercept)
         places = np.r_[: int(layout.intercept), fit.columns + layout.intercept]
         coefs[i, places], variances[i, places] = fit.beta, fit.covariance.diagonal() * rss[i] / (len(case.y) - k[i])
     coef = weights @ coefs

@@ -9,9 +9,9 @@ from scipy.linalg import hadamard
 
 from benchmarks.problems import design, raw_products, spectra
 from regselect.criteria import CRITERIA
-from regselect.factor import Layout
+from regselect.layout import Layout
+from regselect.linear.explorer import Explorer
 from regselect.search import Walk, best_by_criteria, best_of_each_size
-from regselect.search.explorer import Explorer
 from regselect.search.goals import EachSize, Ranking
 from tests.search.brute import KINDS, Case, correlated
 

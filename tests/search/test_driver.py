@@ -13,9 +13,9 @@ import pytest
 import regselect as rs
 from benchmarks.problems import design, spectra
 from regselect.criteria import CRITERIA
+from regselect.linear.explorer import Explorer
 from regselect.search import Effort, best_by_criteria, best_of_each_size, driver, explorer
 from regselect.search.bounds import LowerBound
-from regselect.search.explorer import Explorer
 from regselect.search.goals import Ranking
 from tests.search.brute import KINDS, Case
 

@@ -9,9 +9,9 @@ import pytest
 import regselect as rs
 from benchmarks.problems import design
 from regselect.criteria import resolve
+from regselect.linear.explorer import Explorer
 from regselect.search import Walk
 from regselect.search.bounds import LowerBound
-from regselect.search.explorer import Explorer
 from regselect.search.goals import Ranking
 from tests.search.brute import Case
 from tests.search.test_bounds import near_copies

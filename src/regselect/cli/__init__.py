@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from regselect.errors import RegselectError
+from regselect.errors import RegselectError, on_command_line
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -12,7 +12,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from regselect.cli.parser import run  # the slow imports, during which Ctrl-C must work too
 
-        run(argv)
+        with on_command_line():
+            run(argv)
         sys.stdout.flush()
     except RegselectError as error:
         from regselect.display.cells import plain

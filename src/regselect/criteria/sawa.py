@@ -42,7 +42,7 @@ def _compiled_solve() -> Callable[..., None]:
     """Only a search needs `_solve`, so nothing else pays for importing Numba."""
     from numba.extending import register_jitable
 
-    from regselect.compiling import cached_njit
+    from regselect.compiling.cache import cached_njit
 
     register_jitable(_penalty)
     return cached_njit(_solve, nogil=True, error_model="numpy")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regselect.data import ReadOptions, Table
 from regselect.design.coding import Column, pieces_of
 from regselect.design.design import Design
 from regselect.design.digest import Digest, Request
@@ -16,10 +17,9 @@ from regselect.design.inputs import fresh_name
 from regselect.design.notes import alias_notes, left_out_notes, no_rows, row_notes
 from regselect.design.scan import scan
 from regselect.design.sources import COPIED_CELLS, TableSource
-from regselect.design.terms import Formula
 from regselect.errors import RegselectError
-from regselect.factor import Factor
-from regselect.table import ReadOptions, Table
+from regselect.formula.terms import Formula
+from regselect.qr import Triangle
 
 _LARGEST, _SMALLEST = 1e150, 1e-140  # beyond these, squares overflow or vanish
 
@@ -56,8 +56,8 @@ class Reading:
             chunks = feed(request)
         return cls(table, options, request, whole, chunks, (*table.notes, *left_out_notes(left_out), *row_notes(whole)))
 
-    def factor(self, columns: list[Column]) -> Factor:
-        return Factor.finish(self.whole.reduced_to(columns))
+    def triangle(self, columns: list[Column]) -> Triangle:
+        return Triangle.finish(self.whole.reduced_to(columns))
 
     def design(self, formula: Formula, rules: Rules, positional: Sequence[str]) -> tuple[Design, list[Column]]:
         """The design of one of the request's formulas, and what its columns are."""
@@ -68,8 +68,8 @@ class Reading:
         blocks = whole.blocks([piece for _, piece in numbered])
         columns = [column for block in blocks for column in block.columns()]
         names = _distinct(name for block in blocks for name in block.names(whole.widths))
-        factor = self.factor(columns)
-        check_factor(factor, (*names, formula.response.name))
+        triangle = self.triangle(columns)
+        check_factor(triangle, (*names, formula.response.name))
 
         sizes = [block.size for block in blocks]
         term_of = np.repeat(np.array(term_of_block, dtype=np.int64), np.array(sizes, dtype=np.int64))
@@ -77,20 +77,20 @@ class Reading:
         # With no intercept each factor spans the constant. That they share it is no news.
         complete = [b.piece.variables == b.piece.factors and not b.piece.reduced for b in blocks]
         expected = (np.cumsum(sizes) - 1)[complete][1:].tolist() if any(complete) else []
-        notes = self.notes + alias_notes(factor, formula.intercept, term_of, formula.names, names, expected)
+        notes = self.notes + alias_notes(triangle, formula.intercept, term_of, formula.names, names, expected)
 
         encoder = Encoder(
             formula, blocks, term_of_block, self.options, positional, whole.learned, whole.levels, whole.cells
         )
         source = TableSource(self.chunks, self.request, encoder, borrowed=isinstance(self.chunks, Feed))
         factors = tuple(variable.name for variable in formula.variables if variable in categorical)
-        return Design(formula.response.name, formula.names, names, factor, layout, source, notes, factors), columns
+        return Design(formula.response.name, formula.names, names, triangle, layout, source, notes, factors), columns
 
     def _respelt(self, formula: Formula) -> Callable[[str], list[int]]:
         """Finds terms that are written another way: b:a for a:b, or I(x**2) for I(x^2)."""
 
         def find(text: str) -> list[int]:
-            from regselect.design.parsing import parse_terms
+            from regselect.formula.parsing import parse_terms
 
             numbers = {frozenset(term): number for number, term in enumerate(formula.terms)}
             with suppress(RegselectError, KeyError):
@@ -108,21 +108,21 @@ def _distinct(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(taken)
 
 
-def oddities(factor: Factor) -> tuple[np.ndarray, np.ndarray]:
+def oddities(triangle: Triangle) -> tuple[np.ndarray, np.ndarray]:
     """Which columns of [X y] are out of the range of floating point, and which are constant."""
-    sizes = np.abs(factor.r[:, 1:])
+    sizes = np.abs(triangle.r[:, 1:])
     spread = sizes[1:].max(axis=0, initial=0)
     size = np.maximum(spread, sizes[0])
     return ~(size < _LARGEST) | ((size < _SMALLEST) & (size > 0)), spread <= 1e-16 * size
 
 
-def check_factor(factor: Factor, names: Sequence[str]) -> None:
-    extreme, constant = oddities(factor)
+def check_factor(triangle: Triangle, names: Sequence[str]) -> None:
+    extreme, constant = oddities(triangle)
     if extreme.any():
         raise RegselectError(
             f"The values of {names[int(extreme.argmax())]!r} are too large or too small to square. Rescale it."
         )
-    if factor.n_obs == 1:
+    if triangle.n_obs == 1:
         raise RegselectError("Only one row can be used, and a regression needs more.")
     if constant[-1]:
         raise RegselectError(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regselect.data import ReadOptions, Table, open_table
 from regselect.design.assembly import Reading, oddities
 from regselect.design.design import Design
 from regselect.design.digest import Request, check_size
@@ -14,10 +15,9 @@ from regselect.design.hierarchy import Names, Rules
 from regselect.design.inputs import array_names, as_array, as_table, as_vector, fresh_name, name_of
 from regselect.design.notes import alias_notes
 from regselect.design.sources import COPIED_CELLS, ArraySource
-from regselect.design.terms import Formula
 from regselect.errors import RegselectError
-from regselect.factor import Factor
-from regselect.table import ReadOptions, Table, open_table
+from regselect.formula.terms import Formula
+from regselect.qr import Triangle
 
 _AS_IT_IS = ReadOptions()
 
@@ -71,7 +71,7 @@ class Rivals:
     """Several formulas for one response, on the same rows."""
 
     designs: tuple[Design, ...]  # one for each formula
-    factor: Factor  # of all their columns together
+    triangle: Triangle  # of all their columns together
     columns: tuple[np.ndarray, ...]  # where each design's columns are in that factor's X
 
 
@@ -92,7 +92,7 @@ def build_rivals(formulas: Sequence[str], data: Any, *, weights: Any = None, rea
     designs, columns = zip(*(reading.design(f, Rules(), positional) for f in reading.request.formulas), strict=True)
     position = {column: at for at, column in enumerate(dict.fromkeys(c for own in columns for c in own))}
     places = tuple(np.array([position[column] for column in own], dtype=np.int64) for own in columns)
-    return Rivals(designs, reading.factor(list(position)), places)
+    return Rivals(designs, reading.triangle(list(position)), places)
 
 
 class _Given:
@@ -125,7 +125,7 @@ class _Given:
         return [name for name in names if name not in formula.response.columns]
 
     def parse(self, text: str) -> Formula:
-        from regselect.design.parsing import parse_formula  # it loads formulaic, which plain columns do not need
+        from regselect.formula.parsing import parse_formula  # it loads formulaic, which plain columns do not need
 
         try:
             return parse_formula(text, self.table, self.others())
@@ -152,12 +152,14 @@ def _of_arrays(x: Any, y: Any, rules: Rules, weights: Any, labels: Any, intercep
     borrowed = x.size > COPIED_CELLS
     x = x if borrowed else x.astype(np.float64)
 
-    factor = Factor.of(x, y, weights)
-    extreme, constant = oddities(factor)
+    triangle = Triangle.of(x, y, weights)
+    extreme, constant = oddities(triangle)
     if extreme.any() or constant[-1] or (intercept and constant.any()):
         return None
     names, term_of, intercept = array_names(x.shape[1]), np.arange(x.shape[1]), bool(intercept)
     response = fresh_name(response, names)
     layout = rules.layout(names, term_of, intercept, {})
     source = ArraySource(x, y, weights, labels, response, intercept, borrowed)
-    return Design(response, names, names, factor, layout, source, alias_notes(factor, intercept, term_of, names, names))
+    return Design(
+        response, names, names, triangle, layout, source, alias_notes(triangle, intercept, term_of, names, names)
+    )

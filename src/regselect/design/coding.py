@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regselect.design.terms import Formula, Term, Variable
 from regselect.design.values import Cell, Values
-from regselect.factor.qr import BLOCK_ROWS
+from regselect.formula.terms import Formula, Term, Variable
+from regselect.qr.reduction import BLOCK_ROWS
 
 Column = tuple[Term, Cell, int]  # some variables, a level of each factor among them, and which product of the numbers
 References = Mapping[Variable, object]  # the reference level of each factor

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regselect.data import Reinterpreted
 from regselect.design.sources import ArraySource, Rows, TableSource
 from regselect.errors import RegselectError
-from regselect.factor import Factor, Fit, Layout, least_squares
-from regselect.table import Reinterpreted
+from regselect.layout import Layout
+from regselect.qr import Fit, Triangle, least_squares
 
 _GONE = "This needs the rows again, but the data {} since the models were fitted. Run the search again."
 
@@ -22,7 +23,7 @@ class Design:
     response: str
     terms: tuple[str, ...]
     column_names: tuple[str, ...] = field(repr=False)  # of X
-    factor: Factor = field(repr=False)
+    triangle: Triangle = field(repr=False)
     layout: Layout = field(repr=False)
     source: ArraySource | TableSource = field(repr=False)
     notes: tuple[str, ...] = ()
@@ -30,7 +31,7 @@ class Design:
 
     @property
     def n_obs(self) -> int:
-        return self.factor.n_obs
+        return self.triangle.n_obs
 
     def columns(self, terms: Sequence[int]) -> np.ndarray:
         """The columns of X that belong to these terms."""
@@ -40,7 +41,7 @@ class Design:
 
     def fit(self, terms: Sequence[int]) -> Fit:
         """Least squares on these terms, from the factor alone."""
-        return least_squares(self.factor, self.columns(terms), self.layout.intercept, self.column_names)
+        return least_squares(self.triangle, self.columns(terms), self.layout.intercept, self.column_names)
 
     def formula(self, terms: Sequence[int]) -> str:
         """Formula text that refits to the same model."""
@@ -55,14 +56,14 @@ class Design:
 
     def rows(self) -> Iterator[Rows]:
         """Another pass over the rows used. If they are no longer the same, it raises before it ends."""
-        return _watched(self.source.rows(), self.factor) if self.source.borrowed else self.source.rows()
+        return _watched(self.source.rows(), self.triangle) if self.source.borrowed else self.source.rows()
 
 
-def _watched(passing: Iterator[Rows], factor: Factor) -> Iterator[Rows]:
+def _watched(passing: Iterator[Rows], triangle: Triangle) -> Iterator[Rows]:
     """Compare the rows with their factor, by the sum of squares of one arbitrary combination of all columns."""
-    units = factor.units(intercept=True)[1:]
+    units = triangle.units(intercept=True)[1:]
     probe = (2 + np.cos(np.arange(len(units)))) / np.where(units > 0, units, 1)
-    mean = factor.r[0, 1:] @ probe / factor.r[0, 0]
+    mean = triangle.r[0, 1:] @ probe / triangle.r[0, 0]
     n_obs, total = 0, 0.0
     try:
         for rows in passing:
@@ -70,11 +71,11 @@ def _watched(passing: Iterator[Rows], factor: Factor) -> Iterator[Rows]:
                 squares = np.square(rows.x @ probe[:-1] + rows.y * probe[-1] - mean)
                 total += squares.sum() if rows.weights is None else squares @ rows.weights
             n_obs += len(squares)
-            if not np.isfinite(total) or n_obs > factor.n_obs:
+            if not np.isfinite(total) or n_obs > triangle.n_obs:
                 break
             yield rows
     except (RegselectError, Reinterpreted, OSError) as error:
         raise RegselectError(_GONE.format("has changed or gone")) from error
-    expected = np.square(factor.r[1:, 1:] @ probe).sum()
-    if n_obs != factor.n_obs or not abs(total - expected) <= 1e-10 * (expected + len(probe)):
+    expected = np.square(triangle.r[1:, 1:] @ probe).sum()
+    if n_obs != triangle.n_obs or not abs(total - expected) <= 1e-10 * (expected + len(probe)):
         raise RegselectError(_GONE.format("has changed"))

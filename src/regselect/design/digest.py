@@ -10,11 +10,11 @@ import pandas as pd
 from regselect.design.census import CONSTANT, Tally, faults
 from regselect.design.coding import Block, Column, Piece, expand, pieces_of
 from regselect.design.feed import Chunk, merge_levels
-from regselect.design.terms import Formula, Term, Variable
 from regselect.design.values import Cell, Learned, Values, check_levels, too_wide
 from regselect.errors import RegselectError
-from regselect.factor import Reduction
+from regselect.formula.terms import Formula, Term, Variable
 from regselect.limits import MAX_FACTOR_CELLS, MAX_LEVELS, MAX_TERMS
+from regselect.qr import Reduction
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from regselect.data import KnownLevels, ReadOptions, Reinterpreted, listed, open_table
 from regselect.design.coding import Block, Piece, expand, label
 from regselect.design.feed import Chunk, Feed
 from regselect.design.inputs import as_table
-from regselect.design.terms import Formula, Term, Variable, spell
 from regselect.design.values import Cell, Learned, Values
 from regselect.errors import RegselectError
-from regselect.table import KnownLevels, ReadOptions, Reinterpreted, listed, open_table
+from regselect.formula.terms import Formula, Term, Variable, spell
 
 
 @dataclass(frozen=True, eq=False)

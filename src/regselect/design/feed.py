@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from regselect.data import Table, sort_levels
 from regselect.errors import RegselectError
-from regselect.table import Table, sort_levels
 
 
 @dataclass(frozen=True, eq=False)

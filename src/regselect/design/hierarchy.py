@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from regselect.design.terms import Formula
+from regselect.data import as_names
 from regselect.errors import RegselectError, unknown
-from regselect.factor import Layout
-from regselect.table import as_names
+from regselect.formula.terms import Formula
+from regselect.layout import Layout
 
 Names = str | Iterable[str]
 

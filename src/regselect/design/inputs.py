@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regselect.data import open_table
 from regselect.errors import RegselectError
-from regselect.table import open_table
 
 
 @lru_cache(maxsize=8)

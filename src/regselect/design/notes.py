@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from regselect.data import listed
 from regselect.design.digest import Digest
 from regselect.errors import RegselectError
-from regselect.factor import Factor
-from regselect.factor.aliasing import Relation, relations
-from regselect.table import listed
+from regselect.qr import Triangle
+from regselect.qr.aliasing import Relation, relations
 
 _SPELT_OUT = 6  # columns in an equation
 
@@ -48,7 +48,7 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
 
 
 def alias_notes(
-    factor: Factor,
+    triangle: Triangle,
     intercept: bool,
     term_of: np.ndarray,
     terms: Sequence[str],
@@ -57,7 +57,7 @@ def alias_notes(
 ) -> tuple[str, ...]:
     """Name each exact relation among the columns, but for the `expected` ones, which the coding itself makes."""
     by_term = defaultdict(list)
-    for relation in relations(factor, intercept, expected):
+    for relation in relations(triangle, intercept, expected):
         by_term[term_of[relation.column]].append(relation)
     if not by_term:
         return ()

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from regselect.data import Reinterpreted
 from regselect.design.census import faults
 from regselect.design.digest import Digest, Request, digest
 from regselect.design.feed import Chunk, Feed
-from regselect.table import Reinterpreted
 
 _FAN_IN = 8  # digests that one task adds up
 

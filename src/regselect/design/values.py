@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from regselect.design.feed import Chunk
-from regselect.design.terms import Term, Variable
 from regselect.errors import RegselectError
+from regselect.formula.terms import Term, Variable
 from regselect.limits import MAX_LEVELS, MAX_TERMS
 
 Cell = tuple[Hashable, ...]  # a level of each of some factors
@@ -105,7 +105,7 @@ def _evaluate(variable: Variable, chunk: Chunk, learned: Learned, counted: np.nd
         if isinstance(values, np.ndarray):
             return values[None]
     else:
-        from regselect.design.evaluation import compute  # it loads formulaic, which plain columns do not need
+        from regselect.formula.evaluation import compute  # it loads formulaic, which plain columns do not need
 
         values = compute(variable, chunk.columns, learned.setdefault(variable, {}), counted)
         if np.ndim(values) not in (1, 2) or len(values) != len(chunk.index) or 0 in np.shape(values)[1:]:

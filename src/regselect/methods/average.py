@@ -12,16 +12,16 @@ from scipy.special import betaln
 from regselect.criteria import CRITERIA
 from regselect.errors import RegselectError
 from regselect.limits import MAX_DRAWS, MAX_TOP
+from regselect.linear.all_models.averaging import Summation
+from regselect.linear.all_models.enumeration import Regressors
+from regselect.linear.all_models.pooling import Weighting
+from regselect.linear.all_models.sampling import PRECISION, Estimate, sample_models
 from regselect.methods.options import Options, call_users, require_whole
 from regselect.methods.progress import ProgressDisplay
 from regselect.methods.public import public
 from regselect.methods.task import Task
 from regselect.results.average import Average
 from regselect.results.wording import listing
-from regselect.search.all_models.averaging import Summation
-from regselect.search.all_models.enumeration import Regressors
-from regselect.search.all_models.pooling import Weighting
-from regselect.search.all_models.sampling import PRECISION, Estimate, sample_models
 from regselect.search.effort import Clock
 from regselect.search.goals import Ranking
 from regselect.theory.checks import generator
@@ -103,7 +103,7 @@ def _weighting(task: Task, prior: Prior, top: int) -> Weighting:
             f"Choose from {listing(suitable)}, or give a penalty per coefficient."
         )
     goal = Ranking(task.problem, task.criteria, task.sample, top, (sizes["min_size"], sizes["max_size"]))
-    regressors = Regressors.of(design.factor, design.layout, task.problem)
+    regressors = Regressors.of(design.triangle, design.layout, task.problem)
     return Weighting(goal, regressors, _log_prior(prior, len(task.problem.free)))
 
 

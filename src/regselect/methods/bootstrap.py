@@ -10,13 +10,13 @@ import numpy as np
 from scipy.linalg.lapack import dgels
 
 from regselect.errors import RegselectError
-from regselect.factor import Factor, Fit, least_squares
 from regselect.limits import MAX_DRAWS, MAX_TOP
 from regselect.methods.options import Options, require_choice, require_whole
 from regselect.methods.public import public
 from regselect.methods.repetition import Leash, Selector, all_rows, repeat, require_room
 from regselect.methods.resampling import Clusters, Scheme, scaled_residuals, scheme_for
 from regselect.methods.task import Task
+from regselect.qr import Fit, Triangle, least_squares
 from regselect.results.bootstrap import Bootstrap
 from regselect.results.wording import count
 from regselect.search import Subset, best_by_criteria
@@ -73,7 +73,7 @@ def bootstrap(
     scheme = scheme_for(design, rows, resample, block)
     best = _choice_on_the_data(task)
 
-    repetition = _Repetition(scheme, Selector.of(task), design.factor, int(rng.integers(2**63)))
+    repetition = _Repetition(scheme, Selector.of(task), design.triangle, int(rng.integers(2**63)))
     outcomes, stopped_by = repeat(task, repetition, range(draws), draws, "Resampling")
     found = [outcome for outcome in outcomes if outcome is not None]
     if len(found) < 2:
@@ -91,7 +91,7 @@ def bootstrap(
         proven=True,
         scheme=scheme.description,
         _inclusion=inclusion,
-        _coef=_spread(first.fit, first.fit.beta, design.factor),
+        _coef=_spread(first.fit, first.fit.beta, design.triangle),
         _draws=np.array([draw.coef for draw in found]),
         _blind=tuple((number, direction) for number, draw in enumerate(found) for direction in draw.blind),
         _errors=rng.choice(scaled_residuals(first.fit, rows), len(found)),
@@ -111,18 +111,18 @@ class _Repetition:
 
     scheme: Scheme
     selector: Selector
-    original: Factor
+    original: Triangle
     entropy: int
 
     def __call__(self, number: int, leash: Leash) -> _Draw | None:
-        factor, layout = self.scheme.draw(np.random.default_rng([self.entropy, number])), self.selector.layout
-        (chosen,), _ = self.selector.choose(factor, leash)
+        triangle, layout = self.scheme.draw(np.random.default_rng([self.entropy, number])), self.selector.layout
+        (chosen,), _ = self.selector.choose(triangle, leash)
         if chosen is None:
             return None
         inside = np.zeros(layout.n_terms, dtype=bool)
         inside[list(chosen.terms)] = True
-        vanished = self.present & ~factor.r[:, 1:-1].any(axis=0)  # such as the dummy of a lost level
-        coef, blind = self._fit(factor, (inside[layout.term_of] & ~vanished).nonzero()[0], chosen.n_coefs)
+        vanished = self.present & ~triangle.r[:, 1:-1].any(axis=0)  # such as the dummy of a lost level
+        coef, blind = self._fit(triangle, (inside[layout.term_of] & ~vanished).nonzero()[0], chosen.n_coefs)
         coef[int(layout.intercept) :][vanished] = np.nan
         return _Draw(chosen.terms, coef, blind, chosen.rss == 0)
 
@@ -130,32 +130,32 @@ class _Repetition:
     def present(self) -> Any:
         return self.original.r[:, 1:-1].any(axis=0)
 
-    def _fit(self, factor: Factor, columns: np.ndarray, rank: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    def _fit(self, triangle: Triangle, columns: np.ndarray, rank: int) -> tuple[np.ndarray, list[np.ndarray]]:
         intercept = self.selector.layout.intercept
         if 0 < rank == len(columns) + intercept:  # nothing is aliased, as in most resamples
-            picks, coef = np.append([0] * intercept, columns + 1).astype(int), np.zeros(factor.r.shape[1] - 1)
-            coef[picks] = dgels(factor.r[:, picks], factor.r[:, -1])[1][: len(picks)]
+            picks, coef = np.append([0] * intercept, columns + 1).astype(int), np.zeros(triangle.r.shape[1] - 1)
+            coef[picks] = dgels(triangle.r[:, picks], triangle.r[:, -1])[1][: len(picks)]
             return coef[1 - intercept :], []
         columns = least_squares(self.original, columns, intercept).columns
-        fit = least_squares(factor, columns, intercept)
-        blind = [_blind_direction(factor, fit, lost) for lost in np.setdiff1d(columns, fit.columns)]
-        return _spread(fit, fit.beta, factor), blind
+        fit = least_squares(triangle, columns, intercept)
+        blind = [_blind_direction(triangle, fit, lost) for lost in np.setdiff1d(columns, fit.columns)]
+        return _spread(fit, fit.beta, triangle), blind
 
 
-def _spread(fit: Fit, values: np.ndarray, factor: Factor) -> np.ndarray:
+def _spread(fit: Fit, values: np.ndarray, triangle: Triangle) -> np.ndarray:
     """A value for each coefficient of the fit, among zeros for the other columns."""
-    spread = np.zeros(factor.r.shape[1] - 2 + fit.intercept)
+    spread = np.zeros(triangle.r.shape[1] - 2 + fit.intercept)
     spread[: int(fit.intercept)] = values[: int(fit.intercept)]
     spread[fit.columns + fit.intercept] = values[int(fit.intercept) :]
     return spread
 
 
-def _blind_direction(factor: Factor, fit: Fit, lost: int) -> np.ndarray:
+def _blind_direction(triangle: Triangle, fit: Fit, lost: int) -> np.ndarray:
     """The combination of columns that is zero in this resample, as one of them is spanned by those of the fit."""
-    column = factor.r[:, lost + 1]
-    relation = least_squares(Factor(np.column_stack([factor.r[:, :-1], column]), 0), fit.columns, fit.intercept)
-    direction = _spread(relation, relation.beta, factor)
-    lengths = np.linalg.norm(factor.r[:, 1 - fit.intercept : -1], axis=0)
+    column = triangle.r[:, lost + 1]
+    relation = least_squares(Triangle(np.column_stack([triangle.r[:, :-1], column]), 0), fit.columns, fit.intercept)
+    direction = _spread(relation, relation.beta, triangle)
+    lengths = np.linalg.norm(triangle.r[:, 1 - fit.intercept : -1], axis=0)
     direction[abs(direction) * lengths <= 1e-7 * np.linalg.norm(column)] = 0.0
     direction[lost + fit.intercept] = -1.0
     return direction

@@ -9,12 +9,12 @@ from regselect.criteria import CRITERIA, Criterion, Sample, automatic
 from regselect.criteria.variance import estimate_variance
 from regselect.design import Rivals
 from regselect.errors import RegselectError
-from regselect.factor import least_squares
 from regselect.limits import MAX_COMPARED
 from regselect.methods.choosing import WAY_OUT, admit, requested
 from regselect.methods.options import Options
 from regselect.methods.public import public
 from regselect.methods.rivals import gather
+from regselect.qr import least_squares
 from regselect.results.comparison import Comparison
 from regselect.results.model import Model
 from regselect.results.nesting import choice, spanned_columns
@@ -84,12 +84,12 @@ def _listed(models: Any) -> list[Any]:
 
 def _sample(rivals: Rivals, subsets: list[Subset], base_rank: int, variance: str | float) -> tuple[Sample, Subset]:
     """What the criteria need to know, and the union of the models."""
-    factor, n = rivals.factor, rivals.factor.n_obs
-    fit = least_squares(factor, *spanned_columns(rivals, dict(enumerate(subset.terms for subset in subsets))))
+    triangle, n = rivals.triangle, rivals.triangle.n_obs
+    fit = least_squares(triangle, *spanned_columns(rivals, dict(enumerate(subset.terms for subset in subsets))))
     union = Subset((), fit.rank, fit.rss)
     value = estimate_variance(variance, n, fit.rank, fit.rss, [(each.n_coefs, each.rss) for each in subsets])
-    y = factor.r[base_rank:, -1]
-    return Sample(n, value, factor.log_weights, float(y @ y), base_rank, union.n_coefs - base_rank), union
+    y = triangle.r[base_rank:, -1]
+    return Sample(n, value, triangle.log_weights, float(y @ y), base_rank, union.n_coefs - base_rank), union
 
 
 def _undefined(criterion: Criterion, sample: Sample, union: Subset) -> RegselectError:

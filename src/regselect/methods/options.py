@@ -12,8 +12,8 @@ import numpy as np
 
 from regselect.criteria import CONVENTIONS, CriterionLike
 from regselect.criteria.variance import require_variance
+from regselect.data import ReadOptions
 from regselect.errors import RegselectError, unknown
-from regselect.table import ReadOptions
 
 
 @dataclass(frozen=True)

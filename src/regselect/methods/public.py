@@ -10,11 +10,11 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from regselect.data import ReadOptions
 from regselect.errors import RegselectError, unknown
 from regselect.methods.options import READ_OPTIONS, Options
 from regselect.methods.progress import CompileNotice
 from regselect.results.base import Call, Result
-from regselect.table import ReadOptions
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)

@@ -13,10 +13,11 @@ from threadpoolctl import threadpool_limits
 from regselect.criteria import Criterion, Sample
 from regselect.design import Design, Rows
 from regselect.errors import RegselectError
-from regselect.factor import Factor, Layout
+from regselect.layout import Layout
 from regselect.limits import MAX_RESAMPLED_CELLS
 from regselect.methods.progress import ProgressDisplay
 from regselect.methods.task import Task, sample_of
+from regselect.qr import Triangle
 from regselect.search import Effort, Problem, Subset, best_by_criteria
 from regselect.search.effort import Clock
 from regselect.search.workers import run_in_order
@@ -82,10 +83,10 @@ class Selector:
     def of(cls, task: Task) -> Self:
         return cls(task.design.layout, task.criteria, task.options.variance, task.sizes)
 
-    def choose(self, factor: Factor, leash: Leash) -> tuple[tuple[Subset | None, ...], Sample]:
+    def choose(self, triangle: Triangle, leash: Leash) -> tuple[tuple[Subset | None, ...], Sample]:
         """Each criterion's proven winner, or None where it can score no model."""
-        problem = Problem.of(factor, self.layout)
-        sample, proven = sample_of(problem, factor, self.layout.intercept, self.variance, leash.effort())
+        problem = Problem.of(triangle, self.layout)
+        sample, proven = sample_of(problem, triangle, self.layout.intercept, self.variance, leash.effort())
         outcome = best_by_criteria(problem, self.criteria, sample, top=1, effort=leash.effort(), **self.sizes)
         if not (proven and outcome.proven):
             raise Stopped

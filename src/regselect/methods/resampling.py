@@ -9,8 +9,8 @@ import pandas as pd
 
 from regselect.design import Design, Rows
 from regselect.errors import RegselectError
-from regselect.factor import Factor, Fit
 from regselect.methods.options import require_whole
+from regselect.qr import Fit, Triangle
 from regselect.results.wording import count
 
 
@@ -18,7 +18,7 @@ class Scheme(Protocol):
     @property
     def description(self) -> str: ...
 
-    def draw(self, rng: np.random.Generator) -> Factor: ...
+    def draw(self, rng: np.random.Generator) -> Triangle: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Blocks:
     def description(self) -> str:
         return "rows" if self.length == 1 else f"blocks of {self.length} rows"
 
-    def draw(self, rng: np.random.Generator) -> Factor:
+    def draw(self, rng: np.random.Generator) -> Triangle:
         n = len(self.rows.y)
         starts = rng.integers(n, size=(math.ceil(n / self.length), 1))
         return _factor(self.rows, np.bincount((starts + np.arange(self.length)).ravel()[:n] % n, minlength=n))
@@ -50,7 +50,7 @@ class Clusters:
     def description(self) -> str:
         return count(self.n_clusters, "cluster")
 
-    def draw(self, rng: np.random.Generator) -> Factor:
+    def draw(self, rng: np.random.Generator) -> Triangle:
         drawn = rng.integers(self.n_clusters, size=self.n_clusters)
         return _factor(self.rows, np.bincount(drawn, minlength=self.n_clusters)[self.cluster_of])
 
@@ -64,9 +64,9 @@ class Residuals:
     residuals: np.ndarray
     description = "residuals"
 
-    def draw(self, rng: np.random.Generator) -> Factor:
+    def draw(self, rng: np.random.Generator) -> Triangle:
         errors, weights = rng.choice(self.residuals, len(self.fitted)), self.rows.weights
-        return Factor.of(self.rows.x, self.fitted + errors / (1 if weights is None else np.sqrt(weights)), weights)
+        return Triangle.of(self.rows.x, self.fitted + errors / (1 if weights is None else np.sqrt(weights)), weights)
 
 
 def scheme_for(design: Design, rows: Rows, resample: str, block: Any) -> Scheme:
@@ -94,8 +94,8 @@ def scaled_residuals(fit: Fit, rows: Rows) -> np.ndarray:
     return (residuals - residuals.mean()) * math.sqrt(len(residuals) / (len(residuals) - fit.rank))
 
 
-def _factor(rows: Rows, counts: np.ndarray) -> Factor:
+def _factor(rows: Rows, counts: np.ndarray) -> Triangle:
     """Of the rows repeated so many times each. A repeat is a weight that also counts towards n."""
     drawn = counts.nonzero()[0]
     weights = counts[drawn] * (1.0 if rows.weights is None else rows.weights[drawn])
-    return Factor(Factor.of(rows.x[drawn], rows.y[drawn], weights).r, int(counts.sum()))
+    return Triangle(Triangle.of(rows.x[drawn], rows.y[drawn], weights).r, int(counts.sum()))

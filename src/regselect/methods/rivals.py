@@ -10,9 +10,9 @@ import pandas as pd
 
 from regselect.design import Design, Rivals, Rows, build_design, build_rivals
 from regselect.errors import RegselectError
-from regselect.factor import Factor
 from regselect.methods.options import Options
 from regselect.methods.repetition import all_rows
+from regselect.qr import Triangle
 from regselect.results.model import Model
 
 
@@ -80,7 +80,7 @@ def _of_statsmodels(fitted: Any, name: str) -> Design:
 
 
 def _join(designs: Sequence[Design]) -> Rivals:
-    """Factor the distinct columns of all the designs together."""
+    """Reduce the distinct columns of all the designs together."""
     first = all_rows(designs[0])
     places: dict[bytes, int] = {}
     columns = []
@@ -90,7 +90,7 @@ def _join(designs: Sequence[Design]) -> Rivals:
             raise RegselectError(f"Models 1 and {number} {cause}")
         columns.append(np.array([places.setdefault(column.tobytes(), len(places)) for column in rows.x.T], dtype=int))
     x = np.frombuffer(bytearray().join(places)).reshape(len(places), len(first.y)).T
-    return Rivals(tuple(designs), Factor.of(x, first.y, first.weights), tuple(columns))
+    return Rivals(tuple(designs), Triangle.of(x, first.y, first.weights), tuple(columns))
 
 
 def _mismatch(a: Rows, b: Rows, a_name: str, b_name: str) -> str | None:

@@ -10,18 +10,18 @@ import numpy as np
 
 from regselect.criteria import CRITERIA
 from regselect.errors import RegselectError
-from regselect.factor import Factor, least_squares
 from regselect.limits import MAX_DRAWS
+from regselect.linear.all_models.enumeration import Regressors
+from regselect.linear.all_models.simulation import Picks, Responses, Roster, fit_responses
 from regselect.methods.options import Options, require_whole
 from regselect.methods.public import public
 from regselect.methods.repetition import Leash, Selector, repeat, require_room
 from regselect.methods.task import Task
 from regselect.methods.truth import Errors, Truth, sampler
+from regselect.qr import Triangle, least_squares
 from regselect.results.simulation import VERDICTS, Simulation
 from regselect.results.wording import count
 from regselect.search import Problem, Subset, best_by_criteria
-from regselect.search.all_models.enumeration import Regressors
-from regselect.search.all_models.simulation import Picks, Responses, Roster, fit_responses
 from regselect.search.goals import Ranking
 from regselect.theory.checks import generator
 
@@ -77,8 +77,8 @@ def simulate(
     n, design = responses.n_obs, world.design
 
     # The criteria are settled on a response like any other, as the true mean itself may be fitted perfectly.
-    pilot = responses.factor(responses.draw_normal(rng, world.sd, 1)[0][0])
-    task = Task.of(replace(design, factor=pilot), settings, several=True, started=started)
+    pilot = responses.triangle(responses.draw_normal(rng, world.sd, 1)[0][0])
+    task = Task.of(replace(design, triangle=pilot), settings, several=True, started=started)
     if task.problem.full_rss == 0 and task.problem.full_rank < n:
         raise RegselectError(f"Errors with sd={world.sd:g} are lost in the rounding of the true mean. Raise sd.")
     require_room(5 * draws * len(task.criteria), "The outcomes", "Ask for fewer draws or criteria.")
@@ -122,7 +122,7 @@ class _Judge:
     goal: Ranking
     roster: Roster | None  # every model, if they are few enough to fit them all
     regressors: Regressors
-    truth: Factor  # with the true mean as the response
+    truth: Triangle  # with the true mean as the response
     sd: float
     closest: Subset
     least_miss: float  # the squared distance from the true mean to that model
@@ -130,7 +130,7 @@ class _Judge:
 
     @classmethod
     def of(cls, task: Task, responses: Responses, sd: float) -> Self:
-        layout, sizes, truth = task.design.layout, task.sizes, responses.factor(responses.mean)
+        layout, sizes, truth = task.design.layout, task.sizes, responses.triangle(responses.mean)
         goal = Ranking(task.problem, task.criteria, task.sample, 1, (sizes["min_size"], sizes["max_size"]))
         regressors = Regressors.of(truth, layout, task.problem)
         roster = None if task.options.variance == "smallest" else Roster.of(goal, regressors)
@@ -178,8 +178,8 @@ class _Judge:
         return self.roster.choose(y, variances)
 
     def _search(self, y: np.ndarray, leash: Leash) -> Picks:
-        factor, problem = replace(self.truth, r=np.column_stack([self.truth.r[:, :-1], y])), self.goal.problem
-        winners, sample = self.selector.choose(factor, leash)
+        triangle, problem = replace(self.truth, r=np.column_stack([self.truth.r[:, :-1], y])), self.goal.problem
+        winners, sample = self.selector.choose(triangle, leash)
         subsets = [winner or Subset((), problem.base_rank, math.nan) for winner in winners]
         fields = [
             (np.isin(problem.free, terms).astype(np.int8), k - problem.base_rank, rss, criterion.score(rss, k, sample))
@@ -188,7 +188,7 @@ class _Judge:
         return Picks(*(np.array(values)[:, None] for values in zip(*fields, strict=True)))
 
 
-def _closest(task: Task, truth: Factor, tolerance: float) -> Subset:
+def _closest(task: Task, truth: Triangle, tolerance: float) -> Subset:
     """The smallest of the candidates nearest the true mean: Cp's choice, were the errors as small as the tolerance."""
     layout = task.design.layout
     full = least_squares(truth, np.arange(len(layout.term_of)), layout.intercept)

@@ -11,10 +11,10 @@ from regselect.criteria import CRITERIA, Criterion, Sample
 from regselect.criteria.variance import estimate_variance
 from regselect.design import Design, build_design
 from regselect.errors import RegselectError
-from regselect.factor import Factor
 from regselect.methods.choosing import WAY_OUT, requested, settle
 from regselect.methods.options import Options
 from regselect.methods.progress import ProgressDisplay
+from regselect.qr import Triangle
 from regselect.results.model import Model
 from regselect.results.scoring import Scoring
 from regselect.search import Effort, Problem, Subset, best_by_criteria
@@ -44,11 +44,11 @@ class Task:
     def of(cls, design: Design, options: Options, *, several: bool = False, started: float | None = None) -> "Task":
         """Start from a design that is already built."""
         started = time.perf_counter() if started is None else started
-        problem = Problem.of(design.factor, design.layout)
+        problem = Problem.of(design.triangle, design.layout)
         half = options.time_limit and options.time_limit / 2  # in case the variance needs a search of its own
         with ProgressDisplay(options.progress) as display:
             effort = Effort(half, options.threads, options.executor, display.listener, started=started)
-            sample, proven = sample_of(problem, design.factor, design.layout.intercept, options.variance, effort)
+            sample, proven = sample_of(problem, design.triangle, design.layout.intercept, options.variance, effort)
         notes = [] if proven else ["The search for the smallest variance was cut short, so a smaller one may exist."]
         requests = requested(options.criterion, several)
         criteria = settle(requests, problem, sample, options.min_size or 0, notes)
@@ -109,12 +109,12 @@ def design_of(formula: Any, data: Any, options: Options, labels: Any = None) -> 
 
 
 def sample_of(
-    problem: Problem, factor: Factor, intercept: bool, variance: str | float, effort: Effort
+    problem: Problem, triangle: Triangle, intercept: bool, variance: str | float, effort: Effort
 ) -> tuple[Sample, bool]:
     """What the criteria need to know of a problem, and whether any search for its variance finished."""
-    n, y = factor.n_obs, factor.r[int(intercept) :, -1]
+    n, y = triangle.n_obs, triangle.r[int(intercept) :, -1]
     value = estimate_variance(variance, n, problem.full_rank, problem.full_rss)
-    sample = Sample(n, value, factor.log_weights, float(y @ y), problem.base_rank, problem.n_free)
+    sample = Sample(n, value, triangle.log_weights, float(y @ y), problem.base_rank, problem.n_free)
     if variance != "smallest" or math.isnan(value):
         return sample, True
     outcome = best_by_criteria(problem, [CRITERIA["theil"]], sample, top=1, effort=effort)

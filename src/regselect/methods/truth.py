@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regselect.data import open_table
 from regselect.design import Design, Rows
 from regselect.design.inputs import as_table, as_vector
 from regselect.errors import RegselectError
@@ -17,7 +18,6 @@ from regselect.methods.repetition import all_rows
 from regselect.methods.rivals import unpack
 from regselect.methods.task import design_of
 from regselect.results.model import Model
-from regselect.table import open_table
 
 Errors = Callable[[np.random.Generator, tuple[int, int]], np.ndarray]
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from regselect.criteria import CRITERIA
 from regselect.errors import RegselectError, require
-from regselect.factor import Fit
+from regselect.qr import Fit
 from regselect.results.base import Displayed, Grid, Outline, Printout
 from regselect.results.scoring import Scoring
 from regselect.results.wording import count, shown

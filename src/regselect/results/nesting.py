@@ -11,7 +11,7 @@ from scipy.special import fdtrc
 
 from regselect.criteria import Criterion
 from regselect.design import Rivals
-from regselect.factor import least_squares
+from regselect.qr import least_squares
 from regselect.results.model import Model
 from regselect.results.wording import listing
 from regselect.theory import CriticalValue, critical_points
@@ -53,7 +53,7 @@ def nested_pairs(rivals: Rivals, models: Sequence[Model]) -> list[tuple[int, int
     for pair in combinations(range(len(models)), 2):
         small, large = sorted(pair, key=lambda place: models[place].n_coefs)
         columns = spanned_columns(rivals, {place: models[place].indices for place in (large, small)})
-        if models[small].n_coefs < models[large].n_coefs == least_squares(rivals.factor, *columns).rank:
+        if models[small].n_coefs < models[large].n_coefs == least_squares(rivals.triangle, *columns).rank:
             pairs.append((small, large))
     return pairs
 

@@ -61,7 +61,7 @@ class Selection(ScoredModels):
         if not self.proven:
             return found, False
         scoring = self.scoring
-        problem, effort = Problem.of(scoring.design.factor, scoring.design.layout), Effort(_SURVEY_SECONDS, threads=1)
+        problem, effort = Problem.of(scoring.design.triangle, scoring.design.layout), Effort(_SURVEY_SECONDS, threads=1)
         outcome = best_of_each_size(
             problem,
             CRITERIA["theil"],

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regselect.errors import RegselectError
-from regselect.factor import intercept_name
+from regselect.qr import intercept_name
 from regselect.results.base import Grid, Outline
 from regselect.results.scored import ScoredModels
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regselect.search.explorer import Explorer, OpenNode
+from regselect.linear.explorer import Explorer, OpenNode
 from regselect.search.goals import Beating, Goal
 
 

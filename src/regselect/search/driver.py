@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regselect.criteria import Criterion, Sample
+from regselect.linear.explorer import Explorer, OpenNode
+from regselect.linear.problem import Problem, Subset, require_searchable
+from regselect.linear.scout import Scout
 from regselect.search.bounds import LowerBound
 from regselect.search.effort import Clock, Effort, Progress
-from regselect.search.explorer import Explorer, OpenNode
 from regselect.search.goals import EachSize, Goal, Ranking
-from regselect.search.problem import Problem, Subset, require_searchable
-from regselect.search.scout import Scout
 from regselect.search.workers import Workers, worker_count
 
 STEP_SECONDS = 0.005  # a search that ends this soon involves no workers

@@ -9,11 +9,11 @@ from itertools import combinations, islice
 import numpy as np
 
 from regselect.criteria import Criterion, Sample
-from regselect.factor.triangle import EXACT_TOLERANCE
+from regselect.limits import EXACT_TOLERANCE
+from regselect.linear.problem import Problem, Subset
+from regselect.linear.twins import find_twins, variants
 from regselect.search.effort import Clock
 from regselect.search.models import SLACK, Models
-from regselect.search.problem import Problem, Subset
-from regselect.search.twins import find_twins, variants
 
 PERFECT = -1e300  # a perfect fit ranks as this over k + 1: ahead of any score, and the smallest first
 MOST_TIES = 2_000  # at one rank; past this they are no longer sought, for there can be billions

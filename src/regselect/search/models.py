@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regselect.search.problem import Problem
+from regselect.linear.problem import Problem
 
 TIE = 1e-11  # fits that differ by less than this fraction may be the same but for rounding
 SLACK = 100 * TIE  # and those that differ by more than this never tie

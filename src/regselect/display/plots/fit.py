@@ -47,7 +47,7 @@ def residuals(result: Any, canvas: Canvas) -> Axes:
 
 def _intervals(canvas: Canvas, design: Design, coef: pd.Series, bounds: pd.DataFrame, title: str) -> Axes:
     """Scaled by each column's spread, so that any units share one axis. The raw coefficients are at the right."""
-    r = design.factor.r
+    r = design.triangle.r
     spread = pd.Series(np.linalg.norm(r[1:, 1:-1], axis=0) / abs(r[0, 0]), index=design.column_names)
     coef = coef[coef.index.isin(spread.index)]
     scale = spread[coef.index].to_numpy()

@@ -1,0 +1,1 @@
+"""What compiled kernels share: their decorators, the cache on disk, and vector arithmetic."""

@@ -1,0 +1,142 @@
+"""A node of the search tree, and the two steps that lead to its children.
+
+Some terms are kept, some dropped, and m columns are free. With the kept ones partialled out, a node holds two sides:
+
+    gram      G = X'X and c = X'y,     with `hi`, the RSS when no free column is added
+    inverse   H = G⁻¹ and β = Hc,      with `lo`, the RSS when all are
+
+Keeping a column eliminates it from the first and deletes it from the second. Dropping it does the reverse.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from regselect.compiling.decorators import inline, kernel
+from regselect.compiling.simd import LANES, View, before, matrix_at, n_packs, only, packs, where
+
+DROPPED, FREE, KEPT = -1, 0, 1  # the status of a term
+
+NODE = np.dtype(
+    [
+        ("address", "i8"),  # of its two sides
+        ("width", "i8"),  # of their rows
+        ("m", "i8"),
+        ("k", "i8"),  # the rank of the kept columns
+        ("first", "i8"),  # ranks from `first` to `last` may still hold a model under its ceiling
+        ("last", "i8"),
+        ("hi", "f8"),
+        ("lo", "f8"),
+        ("stale", "i8"),  # whether the sides must be built again from the factor
+        ("hi_floor", "f8"),  # under this, `hi` has lost too many digits
+        ("spare_drops", "i8"),  # how many dependent columns can go with the rest surely still dependent
+        ("dependent", "i8"),  # whether the free columns are rank deficient
+        ("split_at", "i8"),  # m when the perspective bound last chose Δ; 0 before, −1 if there is none
+        ("eager", "i8"),  # whether that bound did well when last tried
+        ("due", "i8"),  # if not, the amount of work at which to try it again
+    ],
+    align=True,
+)
+Node = Any  # one record of that type
+
+# A side is its matrix, and before it these rows of one number for each free column.
+VECTOR = -1  # c or β
+DIAGONAL = -2
+FLOOR = -3  # under this, a diagonal entry has lost too many digits
+COLUMN, SPLIT, ANCHOR = -4, -5, -6  # gram only: the problem's column; Δ and u of the perspective bound
+DEPENDENT = -4  # inverse only: 1 if the other free columns span this one
+N_MOVED = 6
+SCRATCH, SCRATCH_2, SCRATCH_3 = -7, -8, -9
+N_EXTRA = 9
+
+
+@inline
+def gram(node: Node) -> View:
+    return matrix_at(node.address + 8 * N_EXTRA * node.width, node.width)
+
+
+@inline
+def inverse(node: Node) -> View:
+    return matrix_at(node.address + 8 * (2 * N_EXTRA + node.width) * node.width, node.width)
+
+
+@inline
+def footprint(width: int) -> int:
+    """The bytes that a node with rows of this width takes."""
+    return 16 * (width + N_EXTRA) * width
+
+
+@inline
+def eliminate(side: View, m: int, j: int, out: View) -> bool:
+    """Write the Schur complement of entry j to `out`, which may be `side`. Return whether it lost too many digits."""
+    reciprocal = 1 / side[DIAGONAL, j]
+    step = side[VECTOR, j] * reciprocal
+    source, target, pivot = packs(side), packs(out), side[SCRATCH]
+    lost = 0
+    for p in range(n_packs(m)):
+        row = where(before(m, p), source[j, p], 0.0)
+        source[SCRATCH, p] = row
+        target[VECTOR, p] = source[VECTOR, p] - step * row
+        diagonal = source[DIAGONAL, p] - reciprocal * row * row
+        target[DIAGONAL, p] = diagonal
+        lost |= (diagonal < source[FLOOR, p]) & ~only(j, p)
+    for i in range(m):
+        multiplier = reciprocal * pivot[i]
+        for p in range(n_packs(m)):
+            target[i, p] = source[i, p] - multiplier * source[SCRATCH, p]
+    return lost != 0
+
+
+@inline
+def delete(side: View, m: int, j: int) -> None:
+    """Put the last free column in the place of column j, and leave harmless padding behind."""
+    last, rows = m - 1, packs(side)
+    for p in range(n_packs(m)):
+        rows[j, p] = rows[last, p]
+    p = j // LANES
+    lane = only(j, p)
+    for i in range(last):
+        side[i, j] = side[i, last]
+    for i in range(-N_MOVED, 0):
+        rows[i, p] = where(lane, side[i, last], rows[i, p])
+    p = last // LANES
+    lane = only(last, p)
+    rows[VECTOR, p] = where(lane, 0.0, rows[VECTOR, p])
+    rows[DIAGONAL, p] = where(lane, 1.0, rows[DIAGONAL, p])
+    rows[FLOOR, p] = where(lane, 0.0, rows[FLOOR, p])
+
+
+@inline
+def copy_rows(side: View, start: int, stop: int, m: int, out: View) -> None:
+    for i in range(start, stop):
+        for p in range(n_packs(m)):
+            packs(out)[i, p] = packs(side)[i, p]
+
+
+@kernel
+def keep(node: Node, j: int, child: Node) -> None:
+    """Keep free column j. The result goes to `child`, which is the node itself or a copy of its record."""
+    m, side = node.m, gram(node)
+    if child.address != node.address:
+        copy_rows(side, -N_MOVED, DIAGONAL, m, gram(child))
+        copy_rows(inverse(node), -N_MOVED, m, m, inverse(child))
+    child.hi = node.hi - side[VECTOR, j] ** 2 / side[DIAGONAL, j]
+    child.stale = eliminate(side, m, j, gram(child)) or child.hi < node.hi_floor
+    delete(gram(child), m, j)
+    delete(inverse(child), m, j)
+    child.m, child.k = m - 1, node.k + 1
+
+
+@kernel
+def drop(node: Node, j: int) -> None:
+    """Drop free column j."""
+    m, side = node.m, inverse(node)
+    if side[DEPENDENT, j]:  # it costs nothing, but may leave others independent
+        node.spare_drops -= 1
+        node.stale = node.spare_drops < 0
+    else:
+        node.lo += side[VECTOR, j] ** 2 / side[DIAGONAL, j]
+        node.stale = eliminate(side, m, j, side)
+    delete(side, m, j)
+    delete(gram(node), m, j)
+    node.m = m - 1

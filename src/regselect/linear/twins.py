@@ -1,0 +1,42 @@
+"""Terms that are one column in different units, such as a weight in pounds and in kilograms.
+
+Twins fit alike, so the search takes only the first of each family, and the others are put in its place at the end.
+"""
+
+from collections.abc import Iterator
+from itertools import islice, product
+
+import numpy as np
+
+from regselect.limits import ALIAS_TOLERANCE
+from regselect.linear.problem import Problem
+
+
+def find_twins(problem: Problem) -> dict[int, list[int]]:
+    """The later twins of each term that has some, among those that neither require a term nor are required."""
+    terms = problem.terms
+    if problem.max_rank == len(terms.of_column):
+        return {}
+    simple = ~terms.joint & (terms.needs.sum(axis=1) == 1 if len(terms.needs) else True)
+    vectors = problem.columns.vectors[:-1]
+    lengths = np.linalg.norm(vectors, axis=1)
+    columns = np.flatnonzero(simple[terms.of_column] & (lengths > ALIAS_TOLERANCE))
+    directions = vectors[columns] / lengths[columns, None]
+    shadows = directions @ np.cos(np.arange(vectors.shape[1]) ** 2)  # twins cast the same shadow on any line
+    directions *= np.sign(shadows)[:, None]
+    order = np.argsort(abs(shadows))
+    differs = np.linalg.norm(np.diff(directions[order], axis=0), axis=1) > ALIAS_TOLERANCE / 1000
+    families = (
+        sorted(family.tolist()) for family in np.split(terms.of_column[columns[order]], np.flatnonzero(differs) + 1)
+    )
+    return {family[0]: family[1:] for family in families if len(family) > 1}
+
+
+def variants(members: np.ndarray, twins: dict[int, list[int]], most: int) -> Iterator[np.ndarray]:
+    """The first few models that differ from this one by twins alone."""
+    firsts = [term for term in np.flatnonzero(members).tolist() if term in twins]
+    for chosen in islice(product(*([term, *twins[term]] for term in firsts)), 1, most):
+        variant = members.copy()
+        variant[firsts] = 0
+        variant[list(chosen)] = 1
+        yield variant

@@ -1,0 +1,64 @@
+import pandas as pd
+import pytest
+
+from regselect.data import ReadOptions, Reinterpreted, open_table, sort_levels
+from regselect.data.sources import delimited, parquet
+
+
+def _read(data, columns=None, **options):
+    """All chunks as one frame, as a consumer gathers them. The table's notes are in `attrs`."""
+    table = open_table(data, ReadOptions(**options))
+    while True:
+        try:
+            chunks = list(table.chunks(columns or table.columns))
+        except Reinterpreted:
+            continue
+        break
+    frame = pd.concat(chunks)
+    if len(chunks) > 1:
+        for name in chunks[0].select_dtypes("category"):
+            frame[name] = pd.Categorical(frame[name], sort_levels(frame[name].dropna().unique()))
+    frame.attrs = {"notes": " ".join(table.notes), "n_chunks": len(chunks)}
+    return frame
+
+
+@pytest.fixture
+def read():
+    return _read
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read_text(write):
+    return lambda text, columns=None, **options: _read(write(text), columns, **options)
+
+
+@pytest.fixture
+def read_column(read_text):
+    """Cells as the column x of a text file, read back as a Series."""
+
+    def read_column(cells, name="x", sep=",", **options):
+        lines = [f"row{sep}{name}", *(f'{row}{sep}"{cell}"' for row, cell in enumerate(cells))]
+        frame = read_text("\n".join(lines), **options)
+        return frame[name]
+
+    return read_column
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    """Files come in chunks of a few rows, with only their first few sampled."""
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 120)
+    monkeypatch.setattr(delimited, "MIN_BLOCK_LINES", 1)
+    monkeypatch.setattr(delimited, "SAMPLE_LINES", 20)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 30)
