@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba import njit, types
+from numba import config, njit, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -44,7 +44,7 @@ _OPTIONS: dict[str, Any] = {
 
 
 @cache
-def _edition(folder: Path) -> str:
+def _source_hash(folder: Path) -> str:
     """Numba renews a cached function only when its own file changes. A name with this hash covers the other files."""
     sources = b"".join(
         path.read_bytes() for each in (folder, Path(__file__).parent) for path in sorted(each.rglob("*.py"))
@@ -54,12 +54,14 @@ def _edition(folder: Path) -> str:
 
 def entry(function: Callable[..., Any]) -> Any:
     """A kernel that Python calls. It is cached on disk, with all that it calls in its folder and in this one."""
-    function.__qualname__ += f"_{_edition(Path(function.__code__.co_filename).parent)}"
+    function.__qualname__ += f"_{_source_hash(Path(function.__code__.co_filename).parent)}"
     return cached_njit(function, **_OPTIONS)
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """A kernel that only kernels call. It is compiled once, not once for each constant that it is passed."""
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function  # never called, as every entry refuses to run
     options |= _OPTIONS | {"no_cpython_wrapper": True}
     compiled: Any = njit(**options)(function)
     template = compiled.get_call_template
