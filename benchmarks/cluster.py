@@ -52,7 +52,7 @@ def estimate(search: Callable[..., Any], count: int, overhead: float) -> float:
     """The seconds that the search would take on so many workers."""
     workers, task_seconds = SimulatedWorkers(count, overhead), driver.task_seconds
     with (
-        patch.object(driver, "Workers", lambda effort: workers),
+        patch.object(driver, "Workers", lambda resources: workers),
         patch.object(driver, "task_seconds", lambda _, *others: task_seconds(workers.now, *others)),
     ):
         assert search(executor=workers).proven

@@ -9,7 +9,7 @@ import pytest
 import regselect as rs
 from benchmarks.problems import design, spectra
 from regselect.criteria import CRITERIA
-from regselect.search import Effort, best_by_criteria
+from regselect.search import Resources, best_by_criteria
 from tests.search.brute import Case
 
 distributed = pytest.importorskip("distributed")
@@ -67,9 +67,9 @@ def test_the_proof_survives_the_death_of_a_worker(client):
         if len(living) == 2:
             os.kill(living.pop(), signal.SIGTERM)
 
-    def search(effort):
-        return best_by_criteria(problem, [CRITERIA["aic"]], case.sample(problem), top=10, effort=effort)
+    def search(resources):
+        return best_by_criteria(problem, [CRITERIA["aic"]], case.sample(problem), top=10, resources=resources)
 
-    found = search(Effort(executor=client, on_progress=kill_one))
+    found = search(Resources(executor=client, on_progress=kill_one))
     assert len(living) == 1
-    assert found.proven and found == search(Effort(threads=1))
+    assert found.proven and found == search(Resources(threads=1))

@@ -1,7 +1,8 @@
 """How the columns of X group into terms, and which terms go together."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,3 +16,18 @@ class Layout:
     intercept: bool = True
     kept: tuple[int, ...] = ()  # the terms of every model, with all that they require
     requires: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # term: the terms it enters only with
+    absorbed_rank: int = 0  # of effects that were partialled out of the rows; every model is charged for them
+
+    def columns(self, terms: Iterable[int]) -> np.ndarray:
+        """The columns of X that belong to these terms."""
+        chosen = np.zeros(self.n_terms, dtype=bool)
+        chosen[list(terms)] = True
+        return np.flatnonzero(chosen[self.term_of])
+
+
+class Subset(NamedTuple):
+    """A model, as a criterion knows it."""
+
+    terms: tuple[int, ...]  # numbered as in the layout, the kept ones included
+    n_coefs: int
+    deviance: float  # exactly 0 for a perfect fit

@@ -87,7 +87,7 @@ def test_a_users_function_is_undefined_where_it_fails():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda rss, k: k - rss, "falls as RSS"),
+        (lambda rss, k: k - rss, "falls as the RSS"),
         (lambda rss, k: rss - k, "falls as k"),
         (lambda rss: rss, r"\(rss, k\)"),
         (lambda rss, k: None, "return a number"),

@@ -20,7 +20,7 @@ EVERY = pytest.mark.parametrize(
 
 
 def sample_of(n, variance=2.0):
-    return Sample(n, variance, log_weights=1.5, tss=50 * n, n_free=n + 3)
+    return Sample(n, variance, log_weights=1.5, null_deviance=50 * n, n_free=n + 3)
 
 
 @EVERY
@@ -28,7 +28,7 @@ def sample_of(n, variance=2.0):
 def test_rises_with_size_and_is_undefined_past_its_range(criterion, n):
     k = np.arange(n + 3)
     scores = criterion.score(np.geomspace(0.1, 1e4, 12)[:, None], k, sample_of(n))
-    defined = k <= n - criterion.spare_rows
+    defined = k <= n - criterion.spare_rows(Sample(n))
     assert (np.diff(scores[:, defined]) > 0).all()
     assert np.isnan(scores[:, ~defined]).all()
     assert (np.isnan(criterion.ceiling(scores[5, 1], k, sample_of(n))) == ~defined).all()

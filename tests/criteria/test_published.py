@@ -18,7 +18,7 @@ def scorer(data, response, pool=None, ml=False):
     def rss(columns):
         return np.linalg.lstsq(np.c_[np.ones(n), data[list(columns)]], y)[1][0]
 
-    sample = Sample(n, rss(pool) / (n if ml else n - len(pool) - 1), tss=rss([]))
+    sample = Sample(n, rss(pool) / (n if ml else n - len(pool) - 1), null_deviance=rss([]))
 
     def score(name, columns, convention="sas"):
         criterion, columns = CRITERIA[name], columns.split()

@@ -151,7 +151,7 @@ def test_a_stopped_search_says_so():
         ({"criterion": "bic"}, "'sawa'.*'schwarz'"),
         ({"criterion": []}, "empty"),
         ({"criterion": -1}, "positive"),
-        ({"criterion": lambda rss, k: -rss}, "falls as RSS rises"),
+        ({"criterion": lambda rss, k: -rss}, "falls as the RSS"),
         ({"criterion": lambda rss, k: rss - k}, "falls as k rises"),
         ({"criterion": lambda rss: rss}, r"take \(rss, k\)"),
         ({"criterion": lambda rss, k: math.nan}, "no model"),

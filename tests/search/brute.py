@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from regselect.criteria import Sample
-from regselect.layout import Layout
+from regselect.layout import Layout, Subset
+from regselect.linear.problem import LinearProblem
 from regselect.qr import Triangle
-from regselect.search import Problem, Subset
 
 
 @dataclass
@@ -23,12 +23,19 @@ class Case:
         return cls(x, y, Layout(np.arange(x.shape[1]), x.shape[1], **options))
 
     def problem(self):
-        return Problem.of(Triangle.of(self.x, self.y, self.weights), self.layout)
+        return LinearProblem.of(Triangle.of(self.x, self.y, self.weights), self.layout)
 
     def sample(self, problem, variance=None):
         spare = problem.n_obs - problem.full_rank
-        variance = variance or (problem.full_rss / spare if spare and problem.full_rss else np.nan)
-        return Sample(problem.n_obs, variance, tss=problem.null_rss, base_rank=problem.base_rank, n_free=problem.n_free)
+        variance = variance or (problem.full_deviance / spare if spare and problem.full_deviance else np.nan)
+        return Sample(
+            problem.n_obs,
+            variance,
+            null_deviance=problem.null_deviance,
+            base_rank=problem.base_rank,
+            n_free=problem.n_free,
+            full_rank=problem.full_rank,
+        )
 
     def fit(self, terms):
         root = np.ones(len(self.y)) if self.weights is None else np.sqrt(self.weights)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from regselect.criteria import CRITERIA, resolve
-from regselect.linear.scout import Scout
+from regselect.linear.tabu import TabuSearch
 from regselect.search import best_by_criteria, best_of_each_size
 from tests.search.brute import KINDS, Case, correlated, shared_level
 
@@ -11,7 +11,7 @@ OWN = [resolve(3.5), resolve(lambda rss, k: rss * 1.04**k)]
 
 def keys(criterion, models, sample):
     """What models are ranked by, leaving out the undefined: perfect fits first, and by size."""
-    rss, k = np.array([(model.rss, model.n_coefs) for model in models]).reshape(-1, 2).T
+    rss, k = np.array([(model.deviance, model.n_coefs) for model in models]).reshape(-1, 2).T
     scores = np.where(rss == 0, k - 1e9, criterion.score(rss, k, sample))
     return scores[~np.isnan(scores)]
 
@@ -21,7 +21,7 @@ def assert_genuine(found, models):
     assert len({subset.terms for subset in found}) == len(found)
     for subset in found:
         assert subset.n_coefs == by_terms[subset.terms].n_coefs
-        assert subset.rss == pytest.approx(by_terms[subset.terms].rss, rel=1e-7, abs=0)
+        assert subset.deviance == pytest.approx(by_terms[subset.terms].deviance, rel=1e-7, abs=0)
 
 
 def check(case, models, rng, sizes=None):
@@ -47,15 +47,15 @@ def check(case, models, rng, sizes=None):
         found = best_of_each_size(problem, CRITERIA["aic"], sample, top=top, max_size=high)
         assert_genuine(found.subsets, models)
         ranks = sorted({model.n_coefs for model in models})
-        expected = [rss for k in ranks for rss in sorted(m.rss for m in models if m.n_coefs == k)[:top]]
-        np.testing.assert_allclose([subset.rss for subset in found.subsets], expected, rtol=1e-7)
+        expected = [rss for k in ranks for rss in sorted(m.deviance for m in models if m.n_coefs == k)[:top]]
+        np.testing.assert_allclose([subset.deviance for subset in found.subsets], expected, rtol=1e-7)
 
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("kind", KINDS)
 def test_search_agrees_with_enumeration(kind, seed, monkeypatch):
     if seed % 2:  # on problems this small the scout finds nearly everything, which would hide a fault of the tree
-        monkeypatch.setattr(Scout, "start", lambda self: None)
+        monkeypatch.setattr(TabuSearch, "start", lambda self: None)
     rng = np.random.default_rng(seed)
     case = kind(rng)
     check(case, case.all_subsets(), rng)
@@ -72,10 +72,10 @@ def test_more_columns_than_rows(seed):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_column_that_factors_share_adds_to_the_rank_once(seed, monkeypatch):
-    monkeypatch.setattr(Scout, "start", lambda self: None)
+    monkeypatch.setattr(TabuSearch, "start", lambda self: None)
     case = shared_level(np.random.default_rng(seed))
     problem, least = case.problem(), {}
     for model in case.all_subsets():
-        least[model.n_coefs] = min(model.rss, least.get(model.n_coefs, np.inf))
+        least[model.n_coefs] = min(model.deviance, least.get(model.n_coefs, np.inf))
     found = best_of_each_size(problem, CRITERIA["aic"], case.sample(problem), top=1)
-    assert {model.n_coefs: model.rss for model in found.subsets} == pytest.approx(least)
+    assert {model.n_coefs: model.deviance for model in found.subsets} == pytest.approx(least)

@@ -10,9 +10,9 @@ from regselect.linear.all_models.enumeration import Regressors, count_models, mo
 from regselect.linear.all_models.pooling import Weighting
 from regselect.linear.all_models.sampling import sample_models
 from regselect.qr import Triangle, least_squares
-from regselect.search import Effort
-from regselect.search.effort import Clock
+from regselect.search import Resources
 from regselect.search.goals import Ranking
+from regselect.search.resources import Clock
 from tests.search.brute import KINDS, Case, correlated
 
 
@@ -49,7 +49,7 @@ def weighting_for(case, name, sizes=(0, None), prior=0.0):
 def slow_average(case, subsets, weighting):
     goal, layout, triangle = weighting.goal, case.layout, Triangle.of(case.x, case.y, case.weights)
     subsets = [s for s in subsets if goal.first <= s.n_coefs - goal.problem.base_rank <= goal.last]
-    rss, k = np.array([(s.rss, s.n_coefs) for s in subsets]).T
+    rss, k = np.array([(s.deviance, s.n_coefs) for s in subsets]).T
     scores = goal.criteria[0].score(rss, k, goal.sample) * goal.criteria[0].deviance_scale(goal.sample)
     scores = np.where(rss == 0, 1e4 * (k - 100), scores)
     prior = weighting.log_prior[[len(s.terms) - len(layout.kept) for s in subsets]]
@@ -94,13 +94,13 @@ def test_the_sum_agrees_with_its_slow_twin(case, name, sizes, prior):
     weighting = weighting_for(case, "aicc" if len(case.y) < 10 else name, sizes, prior)
     expected, quickest = slow_average(case, subsets, weighting), Summation.quickest(weighting, 10)
     for tail in (quickest.tail, quickest.tail[::2], quickest.tail[:0]):
-        pool, finished = Summation(weighting, tail, 1).run(Clock(Effort(threads=1)), lambda _: None)
+        pool, finished = Summation(weighting, tail, 1).run(Clock(Resources(threads=1)), lambda _: None)
         assert finished
         assert pool.n_models == expected["n_models"]
         np.testing.assert_allclose(pool.inclusion, expected["inclusion"], atol=1e-7)
         np.testing.assert_allclose(pool.rank, expected["rank"], atol=1e-6)
         np.testing.assert_allclose([pool.shares[m] for m in pool.leaders], expected["shares"], atol=1e-7)
-        scale = expected["error"] + 1e-6 * abs(expected["coef"]) + 1e-6 * (case.problem().full_rss == 0) + 1e-12
+        scale = expected["error"] + 1e-6 * abs(expected["coef"]) + 1e-6 * (case.problem().full_deviance == 0) + 1e-12
         assert (abs(pool.coef - expected["coef"]) <= 1e-6 * scale).all()
         assert (abs(np.sqrt(pool.variance) - expected["error"]) <= 1e-6 * scale).all()
 
@@ -108,7 +108,10 @@ def test_the_sum_agrees_with_its_slow_twin(case, name, sizes, prior):
 @pytest.mark.parametrize(("name", "sizes", "prior"), [("sawa", (0, None), 0), ("aicc", (4, 4), -0.7)])
 def test_sampling_agrees_with_the_sum_within_its_stated_error(case, name, sizes, prior):
     case, _ = case
-    weighting, clock = weighting_for(case, "aicc" if len(case.y) < 10 else name, sizes, prior), Clock(Effort(threads=1))
+    weighting, clock = (
+        weighting_for(case, "aicc" if len(case.y) < 10 else name, sizes, prior),
+        Clock(Resources(threads=1)),
+    )
     exact, _ = Summation.quickest(weighting, 10).run(clock, lambda _: None)
     sampled = sample_models(weighting, 8_000, np.random.default_rng(0), clock, lambda _: None)
     unseen = 0.02 if sizes[0] else 0.002  # at one size, so short a run may miss a light model several flips away
@@ -121,7 +124,7 @@ def test_passing_over_light_models_changes_nothing(name, sizes, prior):
     rng = np.random.default_rng(0)
     x, y = correlated(rng, 200, 19)
     case = Case.plain(x, y + x[:, :6] @ [2, 1, 1, 0.5, 0.5, 0.3], requires={17: (1,), 18: (7, 8)})
-    way, clock = Summation.quickest(weighting_for(case, name, sizes, prior), 10), Clock(Effort(threads=1))
+    way, clock = Summation.quickest(weighting_for(case, name, sizes, prior), 10), Clock(Resources(threads=1))
     heads, ranks = map(np.concatenate, zip(*models(way.weighting.goal, way.others), strict=True))
     (expected,), (pool, _) = way.pools(heads, ranks), way.run(clock, lambda _: None)
     assert way._task(heads, ranks, way._floor())[1] > expected.n_models / 4

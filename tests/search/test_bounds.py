@@ -10,8 +10,8 @@ from scipy.linalg import hadamard
 from benchmarks.problems import design, raw_products, spectra
 from regselect.criteria import CRITERIA
 from regselect.layout import Layout
-from regselect.linear.explorer import Explorer
-from regselect.search import Walk, best_by_criteria, best_of_each_size
+from regselect.linear.explorer import LinearExplorer
+from regselect.search import best_by_criteria, best_of_each_size
 from regselect.search.goals import EachSize, Ranking
 from tests.search.brute import KINDS, Case, correlated
 
@@ -49,12 +49,12 @@ def test_every_rule_fires_and_loses_no_model():
         for name, top in [("aic", 1), ("schwarz", 1), ("sawa", 10), ("theil", 40), (None, 2)]:
             criterion = CRITERIA[name or "aic"]
             goal = (Ranking if name else EachSize)(problem, [criterion], sample, top, (0, None))
-            tally = Explorer(goal).run(np.inf).tally  # with no scout, the tree has to find every model itself
+            tally = LinearExplorer(goal).run(np.inf).tally  # with no scout, the tree has to find every model itself
             if name:
                 expected = rss[np.argsort(criterion.score(rss, k, sample))[:top]]
             else:
                 expected = np.concatenate([np.sort(rss[k == size])[:top] for size in np.unique(k)])
-            np.testing.assert_allclose([model.rss for model in goal.results()[0]], expected, rtol=1e-9)
+            np.testing.assert_allclose([model.deviance for model in goal.results()[0]], expected, rtol=1e-9)
             for rule in fired[problem.terms.tied]:
                 fired[problem.terms.tied][rule] += tally[rule][0]
             assert tally["nodes"] < len(rss) / 4
@@ -110,10 +110,10 @@ def test_ill_conditioned_problems_stay_exact(x, y):
     sample = case.sample(problem)
 
     goal = EachSize(problem, [CRITERIA["aic"]], sample, 2, (0, None))
-    found = Explorer(goal).run(np.inf).goal.results()[0]
+    found = LinearExplorer(goal).run(np.inf).goal.results()[0]
     by_size = (sorted(combinations(range(x.shape[1]), size), key=truth.get)[:2] for size in range(x.shape[1] + 1))
     assert [model.terms for model in found] == [terms for best in by_size for terms in best]
-    assert [model.rss for model in found] == pytest.approx([truth[model.terms] for model in found], rel=1e-6)
+    assert [model.deviance for model in found] == pytest.approx([truth[model.terms] for model in found], rel=1e-6)
 
     ranked = sorted(truth, key=lambda terms: len(y) * np.log(truth[terms]) + 2 * len(terms))
     found = best_by_criteria(problem, [CRITERIA["aic"]], sample, top=10).subsets
@@ -137,13 +137,13 @@ def test_a_walk_foresees_every_move(kind):
     rng = np.random.default_rng(0)
     case = kind(rng)
     problem = case.problem()
-    walk = Walk(problem)
+    walk = problem.walk()
     for _ in range(25):
         rss, n_coefs = walk.moves()
         permitted = np.flatnonzero(rss >= 0)
         for term in permitted:
             refitted = case.fit(tuple(sorted(set(walk.subset().terms) ^ {problem.free[term]})))
-            assert (rss[term], n_coefs[term]) == pytest.approx((refitted.rss, refitted.n_coefs), rel=1e-6, abs=0)
+            assert (rss[term], n_coefs[term]) == pytest.approx((refitted.deviance, refitted.n_coefs), rel=1e-6, abs=0)
         walk.flip(rng.choice(permitted))
 
 
@@ -153,7 +153,7 @@ def test_billions_of_tied_models_do_not_stall_the_search():
     problem = case.problem()
     found = best_of_each_size(problem, CRITERIA["aic"], case.sample(problem), top=1)
     assert found.proven
-    assert [model.rss for model in found.subsets] == pytest.approx(64 * np.array([15, 6, 2] + [1] * 38))
+    assert [model.deviance for model in found.subsets] == pytest.approx(64 * np.array([15, 6, 2] + [1] * 38))
 
 
 def test_twins_are_searched_once_and_listed_earliest_first():
@@ -164,7 +164,8 @@ def test_twins_are_searched_once_and_listed_earliest_first():
     found = best_by_criteria(problem, [CRITERIA["aic"]], case.sample(problem), top=3, max_size=1)
     assert [model.terms for model in found.subsets] == [(term,), (term + 300,), (term + 600,)]
     assert (
-        Explorer(Ranking(problem, [CRITERIA["aic"]], case.sample(problem), 1, (0, 2))).run(np.inf).tally["nodes"] < 3000
+        LinearExplorer(Ranking(problem, [CRITERIA["aic"]], case.sample(problem), 1, (0, 2))).run(np.inf).tally["nodes"]
+        < 3000
     )
 
 
@@ -173,9 +174,9 @@ def test_millions_of_perfect_fits_do_not_stall_the_search():
     rows = np.tile(rng.standard_normal((9, 31)), (3, 1))  # any 8 columns fit the 9 distinct rows
     case = Case.plain(rows[:, 1:], rows[:, 0])
     problem = case.problem()
-    explorer = Explorer(Ranking(problem, [CRITERIA["aic"]], case.sample(problem), 3, (0, None)))
+    explorer = LinearExplorer(Ranking(problem, [CRITERIA["aic"]], case.sample(problem), 3, (0, None)))
     assert any(explorer.run(0).done for _ in range(3000))
-    assert [(model.n_coefs, model.rss) for model in explorer.goal.results()[0]] == [(9, 0)] * 3
+    assert [(model.n_coefs, model.deviance) for model in explorer.goal.results()[0]] == [(9, 0)] * 3
 
 
 def test_supersets_of_a_perfect_fit_are_listed_earliest_first():

@@ -13,8 +13,9 @@ import pytest
 import regselect as rs
 from benchmarks.problems import design, spectra
 from regselect.criteria import CRITERIA
-from regselect.linear.explorer import Explorer
-from regselect.search import Effort, best_by_criteria, best_of_each_size, driver, explorer
+from regselect.linear import explorer
+from regselect.linear.explorer import LinearExplorer
+from regselect.search import Resources, best_by_criteria, best_of_each_size, driver
 from regselect.search.bounds import LowerBound
 from regselect.search.goals import Ranking
 from tests.search.brute import KINDS, Case
@@ -25,11 +26,11 @@ def ranking(case, criterion="aic", top=5):
     return Ranking(problem, [CRITERIA[criterion]], case.sample(problem), top, (0, None))
 
 
-def search(case, effort=None, each_size=False):
+def search(case, resources=None, each_size=False):
     problem = case.problem()
     if each_size:
-        return best_of_each_size(problem, CRITERIA["aic"], case.sample(problem), top=2, effort=effort)
-    return best_by_criteria(problem, [CRITERIA["aic"]], case.sample(problem), top=10, effort=effort)
+        return best_of_each_size(problem, CRITERIA["aic"], case.sample(problem), top=2, resources=resources)
+    return best_by_criteria(problem, [CRITERIA["aic"]], case.sample(problem), top=10, resources=resources)
 
 
 @pytest.fixture
@@ -45,8 +46,8 @@ def tiny_steps(monkeypatch):
 def test_the_lower_bound_holds_wherever_the_search_stops(tiny_steps, kind, criterion):
     case = kind(np.random.default_rng(7))
     goal = ranking(case, criterion, top=1)
-    least = np.nanmin([goal.criteria[0].score(m.rss, m.n_coefs, goal.sample) for m in case.all_subsets()])
-    walker, bound = Explorer(goal), LowerBound(goal)
+    least = np.nanmin([goal.criteria[0].score(m.deviance, m.n_coefs, goal.sample) for m in case.all_subsets()])
+    walker, bound = LinearExplorer(goal), LowerBound(goal)
     bounds = []
     while not walker.done:
         bounds.append(bound.given(walker.open_nodes()))
@@ -61,8 +62,8 @@ def test_side_searches_raise_the_bound_and_never_pass_the_optimum():
     case = Case.plain(*design("ar", 60, seed=0))
     least = search(case).lower_bound
     goal = ranking(case, top=1)
-    walker, bound = Explorer(goal), LowerBound(goal)
-    goal.offer(Explorer(ranking(case)).run(np.inf).goal.leaders().take([-1]))
+    walker, bound = LinearExplorer(goal), LowerBound(goal)
+    goal.offer(LinearExplorer(ranking(case)).run(np.inf).goal.leaders().take([-1]))
     start = bound.given(walker.waiting)
     for _ in range(40):
         bound.raise_for(np.inf)
@@ -74,8 +75,8 @@ def test_side_searches_raise_the_bound_and_never_pass_the_optimum():
 @pytest.mark.parametrize("kind", KINDS)
 def test_threads_give_the_same_models_in_the_same_order(tiny_steps, kind, each_size):
     case = kind(np.random.default_rng(3))
-    alone = search(case, Effort(threads=1), each_size)
-    assert search(case, Effort(threads=3), each_size).subsets == alone.subsets
+    alone = search(case, Resources(threads=1), each_size)
+    assert search(case, Resources(threads=3), each_size).subsets == alone.subsets
 
 
 @pytest.mark.parametrize("pool", [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, get_context("spawn"))])
@@ -85,30 +86,30 @@ def test_any_executor_gives_the_same_models(monkeypatch, pool):
     with pool(2) as executor:
         submitted, submit = [], executor.submit
         executor.submit = lambda *task: submitted.append(task) or submit(*task)
-        assert search(case, Effort(executor=executor)) == search(case, Effort(threads=1))
+        assert search(case, Resources(executor=executor)) == search(case, Resources(threads=1))
     assert len(submitted) > 1
 
 
 def test_a_pickled_explorer_carries_on(tiny_steps):
     case = Case.plain(*design("ar", 25, seed=1, n=60))
-    walker = Explorer(ranking(case))
+    walker = LinearExplorer(ranking(case))
     while not walker.done:
         walker = pickle.loads(pickle.dumps(walker.run(0).run(0).run(0)))
-    assert walker.goal.results() == Explorer(ranking(case)).run(np.inf).goal.results()
+    assert walker.goal.results() == LinearExplorer(ranking(case)).run(np.inf).goal.results()
 
 
 def test_a_stack_that_outgrows_its_memory_spills(monkeypatch):
     case = Case.plain(*design("ar", 25, seed=1, n=60))
-    roomy = Explorer(ranking(case)).run(np.inf)
+    roomy = LinearExplorer(ranking(case)).run(np.inf)
     monkeypatch.setattr(explorer, "ARENA_BYTES", 0)
-    cramped = Explorer(ranking(case)).run(np.inf)
+    cramped = LinearExplorer(ranking(case)).run(np.inf)
     assert cramped.tally["builds"] > 10 * roomy.tally["builds"]
     assert cramped.goal.results() == roomy.goal.results()
 
 
 def test_open_nodes_stay_few_however_long_the_search(monkeypatch):
     monkeypatch.setattr(explorer, "ARENA_BYTES", 100_000)
-    walker = Explorer(ranking(Case.plain(*spectra(70, seed=0))))
+    walker = LinearExplorer(ranking(Case.plain(*spectra(70, seed=0))))
     counts = [len(walker.run(0).open_nodes()) for _ in range(300)]
     assert not walker.done
     assert max(counts) <= 70
@@ -124,11 +125,11 @@ def test_ctrl_c_returns_the_best_so_far(threads):
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        found = search(Case.plain(*spectra(150, seed=0)), Effort(threads=threads, on_progress=interrupt))
+        found = search(Case.plain(*spectra(150, seed=0)), Resources(threads=threads, on_progress=interrupt))
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, previous)
-    assert found.interrupted and not found.proven and len(found.subsets) == 10
+    assert found.stopped_by == "Ctrl-C" and not found.proven and len(found.subsets) == 10
     assert reports[0].lower_bound <= found.lower_bound < reports[0].best
 
 
@@ -145,11 +146,11 @@ def test_a_search_cut_short_is_no_worse_than_stepwise(n, threads):
 def test_splitting_again_and_again_loses_no_model(tiny_steps, seed):
     case = Case.plain(*design("ar", 30, seed, n=70))
     goal = ranking(case, top=20)
-    shares, n_splits = [Explorer(goal)], 0
+    shares, n_splits = [LinearExplorer(goal)], 0
     while shares:
         share = shares.pop(0).run(0).run(0).run(0).run(0)
         other = share.split()
         n_splits += other is not None
         shares += [each for each in (share, other) if each and not each.done]
     assert n_splits > 10
-    assert goal.results() == Explorer(ranking(case, top=20)).run(np.inf).goal.results()
+    assert goal.results() == LinearExplorer(ranking(case, top=20)).run(np.inf).goal.results()

@@ -9,8 +9,7 @@ import pytest
 import regselect as rs
 from benchmarks.problems import design
 from regselect.criteria import resolve
-from regselect.linear.explorer import Explorer
-from regselect.search import Walk
+from regselect.linear.explorer import LinearExplorer
 from regselect.search.bounds import LowerBound
 from regselect.search.goals import Ranking
 from tests.search.brute import Case
@@ -52,7 +51,7 @@ def test_a_near_copy_beside_a_tight_fit_does_not_blunt_the_bounds():
     x[:, 39] = x[:, 38] + 1e-7 * x[:, 39]
     case = Case.plain(x, x[:, :10].sum(axis=1) + 1e-7 * rng.standard_normal(200))
     problem = case.problem()
-    explorer = Explorer(Ranking(problem, [resolve("aic")], case.sample(problem), 1, (0, None)))
+    explorer = LinearExplorer(Ranking(problem, [resolve("aic")], case.sample(problem), 1, (0, None)))
     assert any(explorer.run(0).done for _ in range(50))
 
 
@@ -61,7 +60,7 @@ def test_a_walk_never_counts_more_columns_than_there_is_rank():
     year = rng.integers(2000, 2020, 300)
     x = np.column_stack([year[:, None] ** np.arange(1.0, 5), np.eye(20)[year - 2000], np.eye(5)[(year - 2000) // 4]])
     problem = Case.plain(x, rng.standard_normal(300)).problem()
-    walk = Walk(problem)
+    walk = problem.walk()
     for term in rng.integers(len(problem.free), size=3000):
         walk.flip(term)
         assert walk.position.ranks.max() <= problem.max_rank
@@ -70,10 +69,10 @@ def test_a_walk_never_counts_more_columns_than_there_is_rank():
 def test_a_walk_sheds_the_errors_of_an_ill_conditioned_past():
     x, y = near_copies(0, gap=3e-9)
     case = Case.plain(x, y)
-    walk = Walk(case.problem())
+    walk = case.problem().walk()
     for term in [*range(12), *range(6, 12)]:
         walk.flip(term)
-    fewer = [case.fit(tuple(j for j in range(6) if j != term)).rss for term in range(6)]
+    fewer = [case.fit(tuple(j for j in range(6) if j != term)).deviance for term in range(6)]
     assert walk.moves()[0][:6] == pytest.approx(fewer, rel=1e-10)
 
 
@@ -81,4 +80,6 @@ def test_the_bound_skips_sizes_at_which_a_criterion_is_undefined():
     case = Case.plain(*design("ar", 12, seed=0, n=60))
     problem, even = case.problem(), resolve(lambda rss, k: 60 * math.log(rss) + 3 * k if k % 2 == 0 else math.inf)
     goal = Ranking(problem, [even], case.sample(problem), 1, (0, None))
-    assert LowerBound(goal).given(Explorer(goal).waiting) == pytest.approx(60 * math.log(problem.full_rss) + 6)
+    assert LowerBound(goal).given(LinearExplorer(goal).waiting) == pytest.approx(
+        60 * math.log(problem.full_deviance) + 6
+    )

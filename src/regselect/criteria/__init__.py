@@ -1,7 +1,8 @@
-"""Selection criteria: pure functions of RSS, the number of coefficients and the sample."""
+"""Selection criteria: pure functions of the deviance, the number of coefficients and the sample."""
 
-from regselect.criteria.base import CONVENTIONS, Criterion, LikelihoodCriterion, Sample, ScaledRss
+from regselect.criteria.base import CONVENTIONS, Criterion, LikelihoodCriterion, ScaledRss
 from regselect.criteria.catalog import CRITERIA, CriterionLike, automatic, resolve
+from regselect.criteria.sample import Sample
 from regselect.criteria.sawa import Sawa
 
 __all__ = [

@@ -1,36 +1,13 @@
 """What a criterion is, and the shapes that most of them share."""
 
-import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from regselect.criteria.sample import Sample, Values
+
 CONVENTIONS = ("r", "statsmodels", "sas")
-
-Values = Any  # a number or an array; arguments broadcast against each other
-
-
-@dataclass(frozen=True)
-class Sample:
-    """What every candidate model shares."""
-
-    n_obs: int
-    variance: float = math.nan  # ω̂², NaN where there is no estimate
-    log_weights: float = 0.0  # Σ log w, which the likelihood of weighted rows includes
-    tss: float = math.nan  # the total sum of squares, by which SAS divides PC
-    base_rank: int = 1  # the coefficients of the intercept and the kept terms
-    n_free: int = 0  # the candidate columns beyond those
-
-    @property
-    def deviance_constant(self) -> float:
-        """What −2 log likelihood adds to n log(RSS/n)."""
-        return self.n_obs * (1 + math.log(2 * math.pi)) - self.log_weights
-
-    def deviance(self, rss: Values) -> Values:
-        """L, that is −2 × the maximised log likelihood; NaN for a perfect fit."""
-        return self.n_obs * np.log(np.where(rss > 0, rss, np.nan) / self.n_obs) + self.deviance_constant
 
 
 class Criterion(ABC):
@@ -38,20 +15,23 @@ class Criterion(ABC):
 
     name: str
     title: str
-    spare_rows: ClassVar[int] = 1  # the least n − k at which it is defined
     needs_variance: ClassVar[bool] = False
 
     @abstractmethod
-    def score(self, rss: Values, k: Values, sample: Sample) -> Values:
+    def score(self, deviance: Values, k: Values, sample: Sample) -> Values:
         """The score, with the constants of the `"r"` convention."""
 
     @abstractmethod
     def ceiling(self, score: float, k: np.ndarray, sample: Sample) -> np.ndarray:
-        """The largest RSS at which k coefficients score no more than a finite `score`; NaN where undefined."""
+        """The largest deviance at which k coefficients score no more than a finite `score`; NaN where undefined."""
 
-    def least_score(self, rss: Values, k: Values, sample: Sample) -> Values:
-        """The least score of k coefficients at any RSS from `rss` up."""
-        return self.score(rss, k, sample)
+    def spare_rows(self, sample: Sample) -> int:
+        """The least n − k at which it is defined."""
+        return 1
+
+    def least_score(self, deviance: Values, k: Values, sample: Sample) -> Values:
+        """The least score of k coefficients at any deviance from this one up."""
+        return self.score(deviance, k, sample)
 
     def reported(self, score: Values, sample: Sample, convention: str) -> Values:
         """A score with the constants of another convention: a shift or a rescaling."""
@@ -63,7 +43,7 @@ class Criterion(ABC):
 
     def _defined(self, k: Values, sample: Sample) -> Values:
         """k, and NaN where it leaves too few rows."""
-        return np.where(k <= sample.n_obs - self.spare_rows, k, np.nan)
+        return np.where(k <= sample.n_obs - self.spare_rows(sample), k, np.nan)
 
 
 class LikelihoodCriterion(Criterion):
@@ -71,34 +51,33 @@ class LikelihoodCriterion(Criterion):
 
     @abstractmethod
     def penalty(self, k: Values, sample: Sample) -> Values:
-        """What k coefficients and the error variance cost."""
+        """What k coefficients and any other parameters cost."""
 
-    def score(self, rss: Values, k: Values, sample: Sample) -> Values:
-        return sample.deviance(rss) + self.penalty(self._defined(k, sample), sample)
+    def score(self, deviance: Values, k: Values, sample: Sample) -> Values:
+        return sample.minus_2_loglik(deviance) + self.penalty(self._defined(k, sample), sample)
 
     def ceiling(self, score: float, k: np.ndarray, sample: Sample) -> np.ndarray:
-        room = score - sample.deviance_constant - self.penalty(self._defined(k, sample), sample)
-        return sample.n_obs * np.exp(room / sample.n_obs)
+        return sample.deviance_at(score - self.penalty(self._defined(k, sample), sample))
 
     def deviance_scale(self, sample: Sample) -> float:
         return 1.0
 
 
 class PerParameter(LikelihoodCriterion):
-    """L + price × (k + 1): the coefficients and the error variance all cost the same."""
+    """L + price × the number of parameters: the coefficients, and any error variance or θ, all cost the same."""
 
     @abstractmethod
     def price(self, n: int) -> float:
         """The penalty for one parameter."""
 
     def penalty(self, k: Values, sample: Sample) -> Values:
-        return self.price(sample.n_obs) * (k + 1)
+        return self.price(sample.n_obs) * (k + sample.n_nuisance)
 
     def reported(self, score: Values, sample: Sample, convention: str) -> Values:
         if convention == "r":
             return score
         without_variance = score - self.price(sample.n_obs)
-        return without_variance - sample.deviance_constant if convention == "sas" else without_variance
+        return without_variance - sample.normal_constant if convention == "sas" else without_variance
 
 
 class ScaledRss(Criterion):

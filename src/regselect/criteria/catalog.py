@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from regselect.criteria import classical
-from regselect.criteria.base import Criterion, Sample
+from regselect.criteria.base import Criterion
 from regselect.criteria.custom import Function, Penalty
+from regselect.criteria.sample import Sample
 from regselect.criteria.sawa import Sawa
 from regselect.errors import RegselectError, unknown
 

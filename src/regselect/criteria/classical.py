@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy.special import gammaln
 
-from regselect.criteria.base import Criterion, LikelihoodCriterion, PerParameter, Sample, ScaledRss, Values
+from regselect.criteria.base import Criterion, LikelihoodCriterion, PerParameter, ScaledRss
+from regselect.criteria.sample import Sample, Values
 
 
 class Akaike(PerParameter):
@@ -43,18 +44,22 @@ class ExtendedSchwarz(Schwarz):
 
 class CorrectedAkaike(LikelihoodCriterion):
     name, title = "aicc", "AICc"
-    spare_rows = 3
 
     def penalty(self, k: Values, sample: Sample) -> Values:
-        n = sample.n_obs
-        return 2 * n * (k + 1) / (n - k - 2)
+        n, n_parameters = sample.n_obs, k + sample.n_nuisance
+        return 2 * n * n_parameters / (n - n_parameters - 1)
+
+    def spare_rows(self, sample: Sample) -> int:
+        return 2 + sample.n_nuisance
 
 
 class BayesRisk(LikelihoodCriterion):
     """Sawa's least Bayes risk, which he states per observation."""
 
     name, title = "bayes_risk", "Sawa's Bayes risk"
-    spare_rows = 3
+
+    def spare_rows(self, sample: Sample) -> int:
+        return 3
 
     def penalty(self, k: Values, sample: Sample) -> Values:
         n = sample.n_obs
@@ -83,7 +88,9 @@ class Mallows(Criterion):
 
 class Hocking(ScaledRss):
     name, title = "sp", "Hocking's Sp"
-    spare_rows = 2
+
+    def spare_rows(self, sample: Sample) -> int:
+        return 2
 
     def multiplier(self, k: Values, n: int) -> Values:
         return 1 / ((n - k) * (n - k - 1))
@@ -96,7 +103,7 @@ class Amemiya(ScaledRss):
         return (n + k) / (n - k)
 
     def reported(self, score: Values, sample: Sample, convention: str) -> Values:
-        return score / sample.tss if convention == "sas" else score
+        return score / sample.null_deviance if convention == "sas" else score
 
 
 class Theil(ScaledRss):

@@ -6,7 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from regselect.criteria.base import Criterion, Sample, Values
+from regselect.criteria.base import Criterion
+from regselect.criteria.sample import Sample, Values
 
 
 def _penalty(u: Values, k: Values) -> Values:
@@ -58,7 +59,7 @@ class Sawa(Criterion):
 
     def score(self, rss: Values, k: Values, sample: Sample) -> Values:
         u = sample.n_obs * sample.variance / np.where(rss > 0, rss, np.nan)
-        return sample.deviance(rss) + _penalty(u, self._defined(k, sample))
+        return sample.minus_2_loglik(rss) + _penalty(u, self._defined(k, sample))
 
     def turning_points(self, k: Values, sample: Sample) -> tuple[Values, Values]:
         """The two RSS between which the score falls as RSS rises; NaN where it never does."""
@@ -73,13 +74,13 @@ class Sawa(Criterion):
     def ceiling(self, score: float, k: np.ndarray, sample: Sample) -> np.ndarray:
         n, k = sample.n_obs, self._defined(k, sample)
         unit = n * sample.variance  # the RSS at which u = 1
-        level = score - n * math.log(sample.variance) - sample.deviance_constant
+        level = score - n * math.log(sample.variance) - sample.normal_constant
         x = np.empty(len(k))
         _compiled_solve()(level, k, float(n), np.log(self.turning_points(k, sample)[1] / unit), x)
         return np.where(np.isnan(k), np.nan, unit * np.exp(x))
 
     def reported(self, score: Values, sample: Sample, convention: str) -> Values:
-        return score - sample.deviance_constant if convention == "sas" else score
+        return score - sample.normal_constant if convention == "sas" else score
 
     def deviance_scale(self, sample: Sample) -> float:
         return 1.0

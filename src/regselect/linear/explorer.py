@@ -1,70 +1,44 @@
 """One worker's share of the tree: a stack of nodes in memory, and open nodes that wait their turn."""
 
-import time
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from regselect.compiling.simd import padded
 from regselect.linear.kernels.build import Workshop
-from regselect.linear.kernels.node import DROPPED, FREE, NODE, footprint
+from regselect.linear.kernels.node import NODE, footprint
 from regselect.linear.kernels.tree import TALLY, Stack, explore
+from regselect.search.explorer import Explorer, OpenNode
 from regselect.search.goals import Goal
 from regselect.search.models import Models
+
+if TYPE_CHECKING:
+    from regselect.linear.problem import LinearProblem
 
 ARENA_BYTES = 48 << 20  # for the stack, beyond two nodes of full size; a deeper stack spills into open nodes
 WORK_PER_CALL = 2_000_000  # a few milliseconds
 
 
-class OpenNode(NamedTuple):
-    """A subtree that is still to be searched, small enough to store or to send."""
-
-    status: np.ndarray
-    first: int
-    last: int
-    lo: float
-
-
-class Explorer:
-    """Searches some open nodes, by default the root, for a goal. It pickles as the open nodes that are left."""
-
+class LinearExplorer(Explorer):
     def __init__(self, goal: Goal, waiting: list[OpenNode] | None = None) -> None:
-        if waiting is None:
-            status = np.full(len(goal.problem.free), FREE, dtype=np.int8)
-            status[[twin for family in goal.twins.values() for twin in family]] = DROPPED
-            waiting = (
-                [OpenNode(status, goal.first, goal.last, goal.problem.full_rss)] if goal.first <= goal.last else []
-            )
-        self.goal, self.waiting, self.depth = goal, waiting, -1
+        super().__init__(goal, waiting)
+        self.depth = -1
         self.tally = np.zeros(1, dtype=TALLY)
         self._memory: _Memory | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Explorer, (self.goal, self.open_nodes())
 
     @property
     def done(self) -> bool:
         return self.depth < 0 and not self.waiting
 
-    def run(self, seconds: float) -> "Explorer":
-        """Search for about this long, or to the end."""
-        deadline = time.perf_counter() + seconds
-        while not self.done:
-            self._advance()
-            if time.perf_counter() >= deadline:
-                break
-        return self
-
     def open_nodes(self) -> list[OpenNode]:
-        """All that is left, with the next to search last."""
         return self.waiting + list(self._stacked().values())
 
-    def split(self) -> "Explorer | None":
+    def split(self) -> "LinearExplorer | None":
         """Hand every other subtree that is left to a new explorer. None if there is just one."""
         levels = list(self._stacked())
         if len(self.waiting) + len(levels) < 2:
             return None
-        other, self.waiting = Explorer(self.goal, self.waiting[::2]), self.waiting[1::2]
+        other, self.waiting = LinearExplorer(self.goal, self.waiting[::2]), self.waiting[1::2]
         if self._memory and (given := levels[-2::-2]):
             other._memory, other.depth = _Memory(self.goal, other.tally), len(given) - 1
             other._memory.take_over(self._memory, given[::-1])
@@ -77,7 +51,7 @@ class Explorer:
         records = enumerate(stack.nodes[: self.depth + 1][["first", "last", "lo"]].tolist())
         return {level: OpenNode(stack.status[level].copy(), *node) for level, node in records if node[0] <= node[1]}
 
-    def _advance(self) -> None:
+    def advance(self) -> None:
         goal = self.goal
         memory = self._memory = self._memory or _Memory(goal, self.tally)
         stack, found, estimates = memory.stack, memory.found, memory.estimates
@@ -96,7 +70,7 @@ class _Memory:
     """All that the kernels write to. Its size depends on the problem, and not on how long the search runs."""
 
     def __init__(self, goal: Goal, tally: np.ndarray) -> None:
-        problem = goal.problem
+        problem = cast("LinearProblem", goal.problem)
         n_terms, n_columns = len(problem.free), len(problem.terms.of_column)
         largest = footprint.py_func(padded(n_columns + 1))
         room = min(ARENA_BYTES, largest * n_columns)
@@ -119,7 +93,7 @@ class _Memory:
         """Put a node at the bottom of the stack, to be built there. Return its depth."""
         self.stack.status[0], record = node.status, self.stack.nodes[0]
         record["address"], record["stale"] = self._base, 1
-        record["first"], record["last"], record["lo"] = node.first, node.last, node.lo
+        record["first"], record["last"], record["lo"] = node.first, node.last, node.least_deviance
         return 0
 
     def take_over(self, source: "_Memory", levels: list[int]) -> None:

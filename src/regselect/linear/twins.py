@@ -3,16 +3,17 @@
 Twins fit alike, so the search takes only the first of each family, and the others are put in its place at the end.
 """
 
-from collections.abc import Iterator
-from itertools import islice, product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from regselect.limits import ALIAS_TOLERANCE
-from regselect.linear.problem import Problem
+
+if TYPE_CHECKING:
+    from regselect.linear.problem import LinearProblem
 
 
-def find_twins(problem: Problem) -> dict[int, list[int]]:
+def find_twins(problem: "LinearProblem") -> dict[int, list[int]]:
     """The later twins of each term that has some, among those that neither require a term nor are required."""
     terms = problem.terms
     if problem.max_rank == len(terms.of_column):
@@ -30,13 +31,3 @@ def find_twins(problem: Problem) -> dict[int, list[int]]:
         sorted(family.tolist()) for family in np.split(terms.of_column[columns[order]], np.flatnonzero(differs) + 1)
     )
     return {family[0]: family[1:] for family in families if len(family) > 1}
-
-
-def variants(members: np.ndarray, twins: dict[int, list[int]], most: int) -> Iterator[np.ndarray]:
-    """The first few models that differ from this one by twins alone."""
-    firsts = [term for term in np.flatnonzero(members).tolist() if term in twins]
-    for chosen in islice(product(*([term, *twins[term]] for term in firsts)), 1, most):
-        variant = members.copy()
-        variant[firsts] = 0
-        variant[list(chosen)] = 1
-        yield variant

@@ -1,16 +1,21 @@
-"""Moves of one term at a time, which stepwise selection and the search's scout share."""
+"""Moves of one term at a time, which stepwise selection and the tabu search share."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from regselect.compiling.simd import zeros
+from regselect.layout import Subset
 from regselect.linear.kernels.walk import Position, flip
-from regselect.linear.problem import Problem, Subset
+
+if TYPE_CHECKING:
+    from regselect.linear.problem import LinearProblem
 
 
-class Walk:
+class LinearWalk:
     """A current model, at first the one with no free term. Terms are numbered as in `problem.free`."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: "LinearProblem") -> None:
         self.problem = problem
         source, n_terms = problem.columns.vectors, len(problem.free)
         starts = np.searchsorted(problem.terms.of_column, np.arange(n_terms + 1))
@@ -40,7 +45,7 @@ class Walk:
         if doubtful.any():
             flipped = at.members ^ (np.flatnonzero(doubtful)[:, None] == np.arange(len(rss)))
             rss[doubtful], ranks[doubtful] = problem.refit(flipped)
-        rss[rss <= problem.exact_rss] = 0.0
+        rss[rss <= problem.exact_deviance] = 0.0
         return rss, problem.base_rank + ranks
 
     def flip(self, term: int) -> None:

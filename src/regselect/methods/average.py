@@ -22,8 +22,8 @@ from regselect.methods.public import public
 from regselect.methods.task import Task
 from regselect.results.average import Average
 from regselect.results.wording import listing
-from regselect.search.effort import Clock
 from regselect.search.goals import Ranking
+from regselect.search.resources import Clock
 from regselect.theory.checks import generator
 
 _EXACT_SECONDS = 60.0  # on one core, by estimate: about 32 terms
@@ -76,13 +76,13 @@ def average(
     task = Task.prepare(formula, data, Options.of(options))
     rng = generator(task.options.seed)
     weighting = _weighting(task, prior, int(top))
-    with task.effort() as effort, Clock(effort) as clock, ProgressDisplay(task.options.progress) as display:
+    with task.resources() as resources, Clock(resources) as clock, ProgressDisplay(task.options.progress) as display:
         way = None
         if not (draws and task.problem.max_rank):
             way = Summation.quickest(weighting, min(_EXACT_SECONDS, max(clock.remaining, _BRIEF_SECONDS)))
         pool, exact = None, False
         if way:
-            patient = Clock(replace(effort, time_limit=None)) if way.seconds < _BRIEF_SECONDS else clock
+            patient = Clock(replace(resources, time_limit=None)) if way.seconds < _BRIEF_SECONDS else clock
             pool, exact = way.run(patient, lambda share: display.show(f"Summing over all models: {share:.0%}"))
         if exact:
             estimate = Estimate(pool, np.zeros_like(pool.inclusion), np.zeros_like(pool.coef)) if pool else None
@@ -132,7 +132,7 @@ def _average(task: Task, estimate: Estimate, exact: bool, flat_prior: bool, rema
     inclusion, inclusion_error = np.ones(len(task.design.terms)), np.zeros(len(task.design.terms))
     inclusion[problem.free], inclusion_error[problem.free] = np.minimum(pool.inclusion, 1), estimate.inclusion_error
     leaders = [members for members in pool.leaders if pool.shares[members] > 0]
-    models = task.models(problem.fit(problem.free[np.frombuffer(members, dtype=bool)]) for members in leaders)
+    models = task.models(problem.subset_of(problem.free[np.frombuffer(members, dtype=bool)]) for members in leaders)
     return Average(
         models=models,
         best=models[0],
@@ -157,6 +157,6 @@ def _remarks(estimate: Estimate, clock: Clock) -> Iterator[str]:
     error = estimate.inclusion_error.max(initial=0)
     doubt = f"Inclusion weights may be off by {3 * error:.2g}, which is three Monte Carlo errors."
     if error and not clock.remaining:
-        yield f"Sampling was stopped early by {'Ctrl-C' if clock.interrupted else 'the time limit'}. {doubt}"
+        yield f"Sampling was stopped early by {clock.stopped_by}. {doubt}"
     elif error > 2 * PRECISION:
         yield f"{doubt} More draws would narrow that."

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dgels
 
 from regselect.errors import RegselectError
+from regselect.layout import Subset
 from regselect.limits import MAX_DRAWS, MAX_TOP
 from regselect.methods.options import Options, require_choice, require_whole
 from regselect.methods.public import public
@@ -19,7 +20,7 @@ from regselect.methods.task import Task
 from regselect.qr import Fit, Triangle, least_squares
 from regselect.results.bootstrap import Bootstrap
 from regselect.results.wording import count
-from regselect.search import Subset, best_by_criteria
+from regselect.search import best_by_criteria
 from regselect.theory.checks import generator
 
 _FEWEST_CLUSTERS = 20
@@ -81,7 +82,7 @@ def bootstrap(
 
     tally = Counter(draw.terms for draw in found).most_common()
     inclusion = np.bincount([term for draw in found for term in draw.terms], minlength=len(design.terms)) / len(found)
-    first, *models = task.models([best, *(task.problem.fit(terms) for terms, _ in tally)])
+    first, *models = task.models([best, *(task.problem.subset_of(terms) for terms, _ in tally)])
     return Bootstrap(
         models=tuple(models),
         shares=tuple(times / len(found) for _, times in tally),
@@ -124,7 +125,7 @@ class _Repetition:
         vanished = self.present & ~triangle.r[:, 1:-1].any(axis=0)  # such as the dummy of a lost level
         coef, blind = self._fit(triangle, (inside[layout.term_of] & ~vanished).nonzero()[0], chosen.n_coefs)
         coef[int(layout.intercept) :][vanished] = np.nan
-        return _Draw(chosen.terms, coef, blind, chosen.rss == 0)
+        return _Draw(chosen.terms, coef, blind, chosen.deviance == 0)
 
     @cached_property
     def present(self) -> Any:
@@ -162,10 +163,10 @@ def _blind_direction(triangle: Triangle, fit: Fit, lost: int) -> np.ndarray:
 
 
 def _choice_on_the_data(task: Task) -> Subset:
-    with task.effort() as effort:
-        outcome = best_by_criteria(task.problem, task.criteria, task.sample, top=1, effort=effort, **task.sizes)
+    with task.resources() as resources:
+        outcome = best_by_criteria(task.problem, task.criteria, task.sample, top=1, resources=resources, **task.sizes)
     if not (outcome.proven and task.variance_proven):
-        raise _too_few(0, "Ctrl-C" if outcome.interrupted else "the time limit")
+        raise _too_few(0, outcome.stopped_by)
     if outcome.winners[0] is None:
         raise task.no_model()
     return outcome.winners[0]

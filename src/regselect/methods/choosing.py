@@ -50,7 +50,7 @@ def settle(
         raise RegselectError(f"No model meets min_size={min_size}: the largest has size {largest}.")
     settled: dict[str, Criterion] = {}
     for choice, optional in requests:
-        criterion = choice or automatic(sample, problem.full_rank, problem.full_rss)
+        criterion = choice or automatic(sample, problem.full_rank, problem.full_deviance)
         if obstacle := _obstacle(criterion, problem, sample, min_size):
             if not optional:
                 raise RegselectError(f"The criterion {criterion.name!r} is undefined: {obstacle}")
@@ -80,15 +80,15 @@ def _obstacle(criterion: Criterion, problem: Problem, sample: Sample, min_size: 
             f"the full model leaves no variance estimate, as it has {count(problem.full_rank, 'coefficient')} for "
             f"{count(n, 'row')}. {WAY_OUT}"
         )
-    if n - least < criterion.spare_rows:
+    if n < (needed := least + criterion.spare_rows(sample)):
         return (
-            f"it needs {count(least + criterion.spare_rows, 'row')} for the smallest model allowed, and there are {n}. "
+            f"it needs {count(needed, 'row')} for the smallest model allowed, and there are {n}. "
             "Allow a smaller model, or choose another criterion."
         )
     return None
 
 
 def _require_rising(function: Function, problem: Problem, sample: Sample) -> None:
-    rss = np.geomspace(problem.full_rss or 1e-12 * sample.tss, 1.001 * sample.tss, 25)
+    rss = np.geomspace(problem.full_deviance or 1e-12 * sample.null_deviance, 1.001 * sample.null_deviance, 25)
     sizes = np.unique(np.linspace(problem.base_rank, problem.full_rank, 100).round())
     function.require_rising(rss, sizes, sample)

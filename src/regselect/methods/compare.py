@@ -9,6 +9,7 @@ from regselect.criteria import CRITERIA, Criterion, Sample, automatic
 from regselect.criteria.variance import estimate_variance
 from regselect.design import Rivals
 from regselect.errors import RegselectError
+from regselect.layout import Subset
 from regselect.limits import MAX_COMPARED
 from regselect.methods.choosing import WAY_OUT, admit, requested
 from regselect.methods.options import Options
@@ -20,7 +21,6 @@ from regselect.results.model import Model
 from regselect.results.nesting import choice, spanned_columns
 from regselect.results.scoring import Scoring
 from regselect.results.wording import count
-from regselect.search import Subset
 
 _OF_SEARCHES = "response keep requires min_size max_size intercept"
 
@@ -56,7 +56,7 @@ def compare(models: Any, data: Any = None, **options: Any) -> Comparison:
     sample, union = _sample(rivals, subsets, base_rank, settings.variance)
     criteria: dict[str, Criterion] = {}
     for request in requests:
-        admit(request.criterion or automatic(sample, union.n_coefs, union.rss), criteria)
+        admit(request.criterion or automatic(sample, union.n_coefs, union.deviance), criteria)
     first = next(iter(criteria.values()))
     shared = Scoring(
         rivals.designs[0],
@@ -65,7 +65,7 @@ def compare(models: Any, data: Any = None, **options: Any) -> Comparison:
         settings.convention,
         settings.variance,
         union.n_coefs,
-        union.rss,
+        union.deviance,
         automatic=requests[0].criterion is None,
     ).recorded(subsets)
     pairs = zip(rivals.designs, subsets, strict=True)
@@ -87,7 +87,7 @@ def _sample(rivals: Rivals, subsets: list[Subset], base_rank: int, variance: str
     triangle, n = rivals.triangle, rivals.triangle.n_obs
     fit = least_squares(triangle, *spanned_columns(rivals, dict(enumerate(subset.terms for subset in subsets))))
     union = Subset((), fit.rank, fit.rss)
-    value = estimate_variance(variance, n, fit.rank, fit.rss, [(each.n_coefs, each.rss) for each in subsets])
+    value = estimate_variance(variance, n, fit.rank, fit.rss, [(each.n_coefs, each.deviance) for each in subsets])
     y = triangle.r[base_rank:, -1]
     return Sample(n, value, triangle.log_weights, float(y @ y), base_rank, union.n_coefs - base_rank), union
 

@@ -13,13 +13,14 @@ from threadpoolctl import threadpool_limits
 from regselect.criteria import Criterion, Sample
 from regselect.design import Design, Rows
 from regselect.errors import RegselectError
-from regselect.layout import Layout
+from regselect.layout import Layout, Subset
 from regselect.limits import MAX_RESAMPLED_CELLS
+from regselect.linear.problem import LinearProblem
 from regselect.methods.progress import ProgressDisplay
 from regselect.methods.task import Task, sample_of
 from regselect.qr import Triangle
-from regselect.search import Effort, Problem, Subset, best_by_criteria
-from regselect.search.effort import Clock
+from regselect.search import Resources, best_by_criteria
+from regselect.search.resources import Clock
 from regselect.search.workers import run_in_order
 
 _TASK_SECONDS = 0.1
@@ -58,16 +59,16 @@ class Leash:
 
     @staticmethod
     def _for(seconds: float) -> "Leash":
-        return Leash(Clock(Effort(seconds)))
+        return Leash(Clock(Resources(seconds)))
 
     def check(self, *_: object) -> None:
         if not self.clock.remaining:
             raise Stopped
 
-    def effort(self) -> Effort:
+    def resources(self) -> Resources:
         self.check()
         left = self.clock.remaining
-        return Effort(left if left < math.inf else None, threads=1, on_progress=self.check)
+        return Resources(left if left < math.inf else None, threads=1, on_progress=self.check)
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,9 @@ class Selector:
 
     def choose(self, triangle: Triangle, leash: Leash) -> tuple[tuple[Subset | None, ...], Sample]:
         """Each criterion's proven winner, or None where it can score no model."""
-        problem = Problem.of(triangle, self.layout)
-        sample, proven = sample_of(problem, triangle, self.layout.intercept, self.variance, leash.effort())
-        outcome = best_by_criteria(problem, self.criteria, sample, top=1, effort=leash.effort(), **self.sizes)
+        problem = LinearProblem.of(triangle, self.layout)
+        sample, proven = sample_of(problem, triangle, self.layout.intercept, self.variance, leash.resources())
+        outcome = best_by_criteria(problem, self.criteria, sample, top=1, resources=leash.resources(), **self.sizes)
         if not (proven and outcome.proven):
             raise Stopped
         return outcome.winners, sample
@@ -103,14 +104,14 @@ def repeat(
     results: list[Any] = []
     pending = iter(items)
     display = ProgressDisplay(task.options.progress)
-    with task.effort() as effort, display, threadpool_limits(1), Clock(effort) as clock:
+    with task.resources() as resources, display, threadpool_limits(1), Clock(resources) as clock:
         seconds = _TASK_SECONDS
         while len(results) < min(n_items, 1 if seconds > _TASK_SECONDS else 3) and clock.remaining:
             started = clock.elapsed
             results += _each(function, [next(pending)], Leash(clock))
             seconds = max(clock.elapsed - started, 1e-5)
-        if seconds < _PYTHON_SECONDS and effort.executor is None:
-            clock.effort = replace(effort, threads=1)
+        if seconds < _PYTHON_SECONDS and resources.executor is None:
+            clock.resources = replace(resources, threads=1)
         size = 1 + int(_TASK_SECONDS / seconds)
         batches = ((function, batch, Leash(clock)) for batch in _batched(pending, size))
         try:
@@ -119,9 +120,9 @@ def repeat(
                 display.show(f"{what}: {len(results) / n_items:.0%}. Ctrl-C stops here.")
                 if len(found) < size:
                     break
-            stopped_by = "Ctrl-C" if clock.interrupted else "the time limit"
+            stopped_by = clock.stopped_by
         finally:
-            clock.interrupted = True  # for any task that is still running on a thread
+            clock.stop("the end of the job")  # for any task that is still running on a thread
     return results, stopped_by if len(results) < n_items else None
 
 

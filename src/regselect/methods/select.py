@@ -40,8 +40,10 @@ def select(formula: Any = None, data: Any = None, *, top: int = 10, **options: A
     require_whole("top", top, 1, MAX_TOP)
     task = Task.prepare(formula, data, Options.of(options), several=True)
     _require_reach(task)
-    with task.effort() as effort:
-        outcome = best_by_criteria(task.problem, task.criteria, task.sample, top=int(top), effort=effort, **task.sizes)
+    with task.resources() as resources:
+        outcome = best_by_criteria(
+            task.problem, task.criteria, task.sample, top=int(top), resources=resources, **task.sizes
+        )
     return _selection(Selection, task, outcome)
 
 
@@ -67,11 +69,13 @@ def best_subsets(formula: Any = None, data: Any = None, *, top: int = 1, **optio
     require_whole("top", top, 1, MAX_TOP)
     task = Task.prepare(formula, data, Options.of(options))
     _require_reach(task)
-    with task.effort() as effort:
+    with task.resources() as resources:
         criterion = task.criteria[0]
-        outcome = best_of_each_size(task.problem, criterion, task.sample, top=int(top), effort=effort, **task.sizes)
+        outcome = best_of_each_size(
+            task.problem, criterion, task.sample, top=int(top), resources=resources, **task.sizes
+        )
     # Sawa's criterion can prefer a worse fit than the best of its size.
-    rss, k = np.array([(subset.rss, subset.n_coefs) for subset in outcome.subsets]).reshape(-1, 2).T
+    rss, k = np.array([(subset.deviance, subset.n_coefs) for subset in outcome.subsets]).reshape(-1, 2).T
     bound = np.minimum(outcome.lower_bound, np.fmin.reduce(criterion.least_score(rss, k, task.sample), initial=np.inf))
     return _selection(Subsets, task, outcome._replace(lower_bound=bound))
 
@@ -98,7 +102,7 @@ def _selection(kind: type[Selection], task: Task, outcome: Outcome) -> Selection
         best=models[0],
         proven=proven,
         lower_bound=task.reported(outcome.lower_bound),
-        stopped_by=None if outcome.proven else "Ctrl-C" if outcome.interrupted else "the time limit",
+        stopped_by=None if outcome.proven else outcome.stopped_by,
         others=tuple(zip(winners, models, strict=False))[1:],
         **task.sizes,
     )

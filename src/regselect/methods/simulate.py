@@ -10,9 +10,11 @@ import numpy as np
 
 from regselect.criteria import CRITERIA
 from regselect.errors import RegselectError
+from regselect.layout import Subset
 from regselect.limits import MAX_DRAWS
 from regselect.linear.all_models.enumeration import Regressors
 from regselect.linear.all_models.simulation import Picks, Responses, Roster, fit_responses
+from regselect.linear.problem import LinearProblem
 from regselect.methods.options import Options, require_whole
 from regselect.methods.public import public
 from regselect.methods.repetition import Leash, Selector, repeat, require_room
@@ -21,7 +23,7 @@ from regselect.methods.truth import Errors, Truth, sampler
 from regselect.qr import Triangle, least_squares
 from regselect.results.simulation import VERDICTS, Simulation
 from regselect.results.wording import count
-from regselect.search import Problem, Subset, best_by_criteria
+from regselect.search import best_by_criteria
 from regselect.search.goals import Ranking
 from regselect.theory.checks import generator
 
@@ -79,7 +81,7 @@ def simulate(
     # The criteria are settled on a response like any other, as the true mean itself may be fitted perfectly.
     pilot = responses.triangle(responses.draw_normal(rng, world.sd, 1)[0][0])
     task = Task.of(replace(design, triangle=pilot), settings, several=True, started=started)
-    if task.problem.full_rss == 0 and task.problem.full_rank < n:
+    if task.problem.full_deviance == 0 and task.problem.full_rank < n:
         raise RegselectError(f"Errors with sd={world.sd:g} are lost in the rounding of the true mean. Raise sd.")
     require_room(5 * draws * len(task.criteria), "The outcomes", "Ask for fewer draws or criteria.")
     judge = _Judge.of(task, responses, world.sd)
@@ -164,7 +166,9 @@ class _Judge:
         }
 
     def _reported(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-        sample = replace(self.goal.sample, tss=np.square(y[:, int(self.selector.layout.intercept) :]).sum(axis=1))
+        sample = replace(
+            self.goal.sample, null_deviance=np.square(y[:, int(self.selector.layout.intercept) :]).sum(axis=1)
+        )
         rows = zip(self.selector.criteria, scores, strict=True)
         return np.array([criterion.reported(row, sample, self.convention) for criterion, row in rows])
 
@@ -172,9 +176,11 @@ class _Judge:
         assert self.roster
         leash.check()
         problem, variances = self.goal.problem, np.full(len(y), self.goal.sample.variance)
-        if isinstance(self.selector.variance, str) and problem.full_rss:  # it is in proportion to the full model's RSS
+        if (
+            isinstance(self.selector.variance, str) and problem.full_deviance
+        ):  # it is in proportion to the full model's RSS
             everything = np.ones((1, len(problem.free)), dtype=np.int8)
-            variances *= fit_responses(self.regressors, everything, y[None])[0] / problem.full_rss
+            variances *= fit_responses(self.regressors, everything, y[None])[0] / problem.full_deviance
         return self.roster.choose(y, variances)
 
     def _search(self, y: np.ndarray, leash: Leash) -> Picks:
@@ -193,10 +199,10 @@ def _closest(task: Task, truth: Triangle, tolerance: float) -> Subset:
     layout = task.design.layout
     full = least_squares(truth, np.arange(len(layout.term_of)), layout.intercept)
     within_reach = truth.r[:, np.r_[: int(layout.intercept), full.columns + 1]] @ full.beta
-    problem = Problem.of(replace(truth, r=np.column_stack([truth.r[:, :-1], within_reach])), layout)
+    problem = LinearProblem.of(replace(truth, r=np.column_stack([truth.r[:, :-1], within_reach])), layout)
     sample = replace(task.sample, variance=tolerance)
-    with task.effort() as effort:
-        outcome = best_by_criteria(problem, [CRITERIA["cp"]], sample, top=1, effort=effort, **task.sizes)
+    with task.resources() as resources:
+        outcome = best_by_criteria(problem, [CRITERIA["cp"]], sample, top=1, resources=resources, **task.sizes)
     if not outcome.proven:
         raise _too_short()
     if outcome.winners[0] is None:

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regselect.criteria.ranking import PERFECT
 from regselect.errors import RegselectError
+from regselect.layout import Subset
 from regselect.limits import MAX_TOP
 from regselect.methods.options import Options, require_choice, require_whole
 from regselect.methods.progress import ProgressDisplay
@@ -14,10 +16,9 @@ from regselect.methods.public import public
 from regselect.methods.task import Task
 from regselect.results.stepwise import Step, Stepwise
 from regselect.results.wording import count
-from regselect.search import Effort, Subset, Walk
-from regselect.search.effort import Clock
-from regselect.search.goals import PERFECT
+from regselect.search import Resources
 from regselect.search.models import TIE
+from regselect.search.resources import Clock
 
 DIRECTIONS = ("both", "forward", "backward")
 
@@ -73,7 +74,7 @@ def stepwise(
         raise task.no_model(stopped=stopped_by is not None)
 
     last = max(i for i, visit in enumerate(visits) if visit.eligible)
-    visits[last:] = [visits[last]._replace(subset=problem.fit(visits[last].subset.terms))]
+    visits[last:] = [visits[last]._replace(subset=problem.subset_of(visits[last].subset.terms))]
     models = task.models(visit.subset for visit in reversed(visits))  # the score only falls, so the last is the best
     path = tuple(
         Step("start", None, model)
@@ -82,7 +83,7 @@ def stepwise(
         for visit, model in zip(visits, reversed(models), strict=True)
     )
     ranked = tuple(model for model, visit in zip(models, reversed(visits), strict=True) if visit.eligible)
-    bound = task.criteria[0].least_score(problem.full_rss, problem.base_rank + task.sizes["min_size"], sample)
+    bound = task.criteria[0].least_score(problem.full_deviance, problem.base_rank + task.sizes["min_size"], sample)
     bound = -math.inf if math.isnan(bound) else task.reported(bound)
     return Stepwise(ranked[:top], ranked[0], False, bound, **task.sizes, stopped_by=stopped_by, path=path)
 
@@ -90,13 +91,13 @@ def stepwise(
 def _follow(task: Task, direction: str) -> tuple[list[_Visit], str | None]:
     """The path, and what cut it short."""
     visits = []
-    clock = Clock(Effort(task.options.time_limit, started=task.started))
+    clock = Clock(Resources(task.options.time_limit, started=task.started))
     with clock, ProgressDisplay(task.options.progress) as display:
         for visit in _walk(task, direction):
             visits.append(visit)
             display.show(f"Step {len(visits) - 1:,}: {count(len(visit.subset.terms), 'term')}. Ctrl-C stops here.")
-            if clock.interrupted or (visit.eligible and not clock.remaining):
-                return visits, "Ctrl-C" if clock.interrupted else "the time limit"
+            if clock.stopped_by == "Ctrl-C" or (visit.eligible and not clock.remaining):
+                return visits, clock.stopped_by
     return visits, None
 
 
@@ -105,10 +106,13 @@ def _walk(task: Task, direction: str) -> Iterator[_Visit]:
     problem, backward = task.problem, direction == "backward"
     least = problem.base_rank + task.sizes["min_size"]
     most = problem.full_rank if task.options.max_size is None else problem.base_rank + task.options.max_size
-    walk, inside = Walk(problem), np.full(len(problem.free), backward)
+    walk, inside = problem.walk(), np.full(len(problem.free), backward)
     for move in np.flatnonzero(inside).tolist():
         walk.flip(move)
-    term, (k, rss) = None, (problem.full_rank, problem.full_rss) if backward else (problem.base_rank, problem.null_rss)
+    term, (k, rss) = (
+        None,
+        (problem.full_rank, problem.full_deviance) if backward else (problem.base_rank, problem.null_deviance),
+    )
     while True:
         after, ranks = walk.moves()
         score, scores = _scores(task, np.array(rss), np.array(k)), _scores(task, after, ranks)
@@ -135,7 +139,9 @@ def _walk(task: Task, direction: str) -> Iterator[_Visit]:
 def _scores(task: Task, rss: np.ndarray, k: np.ndarray) -> np.ndarray:
     """What models are ranked by: perfect fits first, and undefined scores last."""
     scores = task.criteria[0].score(rss, k, task.sample)
-    scores = np.where((rss == 0) & (k <= task.sample.n_obs - task.criteria[0].spare_rows), PERFECT / (k + 1), scores)
+    scores = np.where(
+        (rss == 0) & (k <= task.sample.n_obs - task.criteria[0].spare_rows(task.sample)), PERFECT / (k + 1), scores
+    )
     return np.where(np.isnan(scores), np.inf, scores)
 
 

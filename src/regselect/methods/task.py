@@ -11,13 +11,15 @@ from regselect.criteria import CRITERIA, Criterion, Sample
 from regselect.criteria.variance import estimate_variance
 from regselect.design import Design, build_design
 from regselect.errors import RegselectError
+from regselect.layout import Subset
+from regselect.linear.problem import LinearProblem
 from regselect.methods.choosing import WAY_OUT, requested, settle
 from regselect.methods.options import Options
 from regselect.methods.progress import ProgressDisplay
 from regselect.qr import Triangle
 from regselect.results.model import Model
 from regselect.results.scoring import Scoring
-from regselect.search import Effort, Problem, Subset, best_by_criteria
+from regselect.search import Problem, Resources, best_by_criteria
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +46,15 @@ class Task:
     def of(cls, design: Design, options: Options, *, several: bool = False, started: float | None = None) -> "Task":
         """Start from a design that is already built."""
         started = time.perf_counter() if started is None else started
-        problem = Problem.of(design.triangle, design.layout)
+        problem = LinearProblem.of(design.triangle, design.layout)
         half = options.time_limit and options.time_limit / 2  # in case the variance needs a search of its own
         with ProgressDisplay(options.progress) as display:
-            effort = Effort(half, options.threads, options.executor, display.listener, started=started)
-            sample, proven = sample_of(problem, design.triangle, design.layout.intercept, options.variance, effort)
+            resources = Resources(half, options.threads, options.executor, display.listener, started=started)
+            sample, proven = sample_of(problem, design.triangle, design.layout.intercept, options.variance, resources)
         notes = [] if proven else ["The search for the smallest variance was cut short, so a smaller one may exist."]
         requests = requested(options.criterion, several)
         criteria = settle(requests, problem, sample, options.min_size or 0, notes)
-        settings = options.convention, options.variance, problem.full_rank, problem.full_rss
+        settings = options.convention, options.variance, problem.full_rank, problem.full_deviance
         auto = requests[0].criterion is None
         scoring = Scoring(design, sample, criteria, *settings, automatic=auto, remarks=tuple(notes))
         return cls(options, design, problem, sample, tuple(criteria.values()), scoring, started, proven)
@@ -66,14 +68,16 @@ class Task:
         """Subsets as models that share one `Scoring`. Give the best first."""
         subsets = tuple(subsets)
         scoring = self.scoring.recorded(subsets)
-        return tuple([Model(scoring, subset.terms, subset.n_coefs, subset.rss) for subset in subsets])
+        return tuple([Model(scoring, subset.terms, subset.n_coefs, subset.deviance) for subset in subsets])
 
     @contextmanager
-    def effort(self) -> Iterator[Effort]:
-        """The `Effort` for a search, with its progress on display."""
+    def resources(self) -> Iterator[Resources]:
+        """The `Resources` for a search, with its progress on display."""
         options = self.options
         with ProgressDisplay(options.progress, self.reported) as display:
-            yield Effort(options.time_limit, options.threads, options.executor, display.listener, started=self.started)
+            yield Resources(
+                options.time_limit, options.threads, options.executor, display.listener, started=self.started
+            )
 
     def reported(self, score: float) -> float:
         """A search's score by the first criterion, on the user's convention."""
@@ -109,15 +113,24 @@ def design_of(formula: Any, data: Any, options: Options, labels: Any = None) -> 
 
 
 def sample_of(
-    problem: Problem, triangle: Triangle, intercept: bool, variance: str | float, effort: Effort
+    problem: Problem, triangle: Triangle, intercept: bool, variance: str | float, resources: Resources
 ) -> tuple[Sample, bool]:
     """What the criteria need to know of a problem, and whether any search for its variance finished."""
     n, y = triangle.n_obs, triangle.r[int(intercept) :, -1]
-    value = estimate_variance(variance, n, problem.full_rank, problem.full_rss)
-    sample = Sample(n, value, triangle.log_weights, float(y @ y), problem.base_rank, problem.n_free)
+    value = estimate_variance(variance, n, problem.full_rank, problem.full_deviance)
+    sample = Sample(
+        n,
+        value,
+        triangle.log_weights,
+        float(y @ y),
+        problem.base_rank,
+        problem.n_free,
+        problem.full_rank,
+        problem.full_deviance,
+    )
     if variance != "smallest" or math.isnan(value):
         return sample, True
-    outcome = best_by_criteria(problem, [CRITERIA["theil"]], sample, top=1, effort=effort)
-    found = [(subset.n_coefs, subset.rss) for subset in outcome.subsets]
-    smallest = estimate_variance(variance, n, problem.full_rank, problem.full_rss, found)
+    outcome = best_by_criteria(problem, [CRITERIA["theil"]], sample, top=1, resources=resources)
+    found = [(subset.n_coefs, subset.deviance) for subset in outcome.subsets]
+    smallest = estimate_variance(variance, n, problem.full_rank, problem.full_deviance, found)
     return replace(sample, variance=smallest), outcome.proven

@@ -15,7 +15,7 @@ from regselect.theory import CriticalValue, implied_test
 
 if TYPE_CHECKING:
     from regselect.design import Design
-    from regselect.search import Subset
+    from regselect.layout import Subset
 
 _CONVENTIONS = {"r": "R", "statsmodels": "statsmodels and Stata", "sas": "SAS"}
 
@@ -30,7 +30,7 @@ class Scoring:
     convention: str
     variance: str | float  # the user's choice; `sample.variance` is its value
     full_rank: int
-    full_rss: float
+    full_deviance: float
     automatic: bool = False  # whether `auto` chose the first criterion
     remarks: tuple[str, ...] = ()  # on the criteria and the variance
 
@@ -47,10 +47,14 @@ class Scoring:
     @property
     def cautions(self) -> tuple[str, ...]:
         """The notes on the criteria."""
-        if not self.automatic or self.first != "aicc" or not (self.full_rss > 0 or self.full_rank >= self.sample.n_obs):
+        if (
+            not self.automatic
+            or self.first != "aicc"
+            or not (self.full_deviance > 0 or self.full_rank >= self.sample.n_obs)
+        ):
             return self.remarks
         reason = "the full model leaves no variance estimate"
-        if test := implied_test(CRITERIA["sawa"], self.sample, rss=self.full_rss, k=self.full_rank):
+        if test := implied_test(CRITERIA["sawa"], self.sample, rss=self.full_deviance, k=self.full_rank):
             reason = (
                 f"with {count(self.full_rank, 'coefficient')} for {count(self.sample.n_obs, 'row')}, it would turn "
                 f"down a last coefficient with |t| as large as {test.t:.3g}"
@@ -62,7 +66,7 @@ class Scoring:
         if name is None or (name == "auto" and self.automatic):
             name = self.first
         if name == "auto":
-            return automatic(self.sample, self.full_rank, self.full_rss)
+            return automatic(self.sample, self.full_rank, self.full_deviance)
         return self.criteria[name] if isinstance(name, str) and name in self.criteria else resolve(name)
 
     def score(self, name: str | None, rss: Any, n_coefs: Any) -> Any:
@@ -80,7 +84,7 @@ class Scoring:
         criterion = self.criteria[self.first]
         if isinstance(criterion, Recorded):
             return criterion.test
-        places = {"full": (self.full_rss, self.full_rank), "best": (rss, n_coefs)}
+        places = {"full": (self.full_deviance, self.full_rank), "best": (rss, n_coefs)}
         if criterion.name == "ebic":  # its penalty is capped in the full model
             places = {"best": (rss, max(n_coefs, self.sample.base_rank + 1))}
         for model, (fit, k) in places.items():
@@ -92,7 +96,7 @@ class Scoring:
         """The same, with each user's function replaced by what it says now of these subsets, the best first."""
         if not any(isinstance(criterion, Function) for criterion in self.criteria.values()):
             return self
-        fits = [(subset.rss, subset.n_coefs) for subset in subsets]
+        fits = [(subset.deviance, subset.n_coefs) for subset in subsets]
         criteria = dict(self.criteria)
         for name, criterion in self.criteria.items():
             if isinstance(criterion, Function):

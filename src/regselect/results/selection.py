@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from regselect.criteria import CRITERIA, Sawa
+from regselect.linear.problem import LinearProblem
 from regselect.results.base import Grid, Outline
 from regselect.results.model import Model
 from regselect.results.nesting import choice
 from regselect.results.scored import ScoredModels, Winners
 from regselect.results.wording import count, listing
-from regselect.search import Effort, Problem, best_of_each_size
+from regselect.search import Resources, best_of_each_size
 
 _HEADINGS = {"n_coefs": "k", "rss": "RSS", "adj_r2": "adj R²", "delta": "behind"}
 _KEY = "Lower scores are better. k counts the coefficients, and RSS is the residual sum of squares."
@@ -61,7 +62,10 @@ class Selection(ScoredModels):
         if not self.proven:
             return found, False
         scoring = self.scoring
-        problem, effort = Problem.of(scoring.design.triangle, scoring.design.layout), Effort(_SURVEY_SECONDS, threads=1)
+        problem, resources = (
+            LinearProblem.of(scoring.design.triangle, scoring.design.layout),
+            Resources(_SURVEY_SECONDS, threads=1),
+        )
         outcome = best_of_each_size(
             problem,
             CRITERIA["theil"],
@@ -69,7 +73,7 @@ class Selection(ScoredModels):
             top=1,
             min_size=self.min_size,
             max_size=self.max_size,
-            effort=effort,
+            resources=resources,
         )
         return (*found, *(Model(scoring, *subset) for subset in outcome.subsets)), outcome.proven
 
@@ -200,7 +204,7 @@ class Selection(ScoredModels):
         if not isinstance(sawa, Sawa):
             return False
         sizes = np.arange(scoring.sample.base_rank + self.min_size, min(self._largest + 1, scoring.full_rank))
-        return bool((sawa.turning_points(sizes, scoring.sample)[1] > scoring.full_rss).any())
+        return bool((sawa.turning_points(sizes, scoring.sample)[1] > scoring.full_deviance).any())
 
 
 @dataclass(frozen=True, eq=False, repr=False)

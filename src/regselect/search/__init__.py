@@ -1,8 +1,7 @@
-"""The exact search: from a triangular factor to the best subsets of terms."""
+"""The exact search for the best subsets of terms. It knows a likelihood only as a `Problem`."""
 
-from regselect.linear.problem import Problem, Subset
-from regselect.linear.walk import Walk
 from regselect.search.driver import Outcome, best_by_criteria, best_of_each_size
-from regselect.search.effort import Effort, Progress
+from regselect.search.problem import Problem
+from regselect.search.resources import Progress, Resources
 
-__all__ = ["Effort", "Outcome", "Problem", "Progress", "Subset", "Walk", "best_by_criteria", "best_of_each_size"]
+__all__ = ["Outcome", "Problem", "Progress", "Resources", "best_by_criteria", "best_of_each_size"]

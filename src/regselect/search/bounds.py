@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regselect.linear.explorer import Explorer, OpenNode
+from regselect.search.explorer import Explorer, OpenNode
 from regselect.search.goals import Beating, Goal
 
 
@@ -27,10 +27,10 @@ class LowerBound:
         goal, best = self.goal, self.goal.best_score
         if not nodes:
             return best
-        rss = np.maximum([node.lo for node in nodes], goal.problem.exact_rss)
+        deviance = np.maximum([node.least_deviance for node in nodes], goal.problem.exact_deviance)
         places = np.searchsorted(self._scored, [node.first for node in nodes])
         held = places < len(self._scored)
-        scores = goal.criteria[0].least_score(rss[held], goal.k[self._scored[places[held]]], goal.sample)
+        scores = goal.criteria[0].least_score(deviance[held], goal.k[self._scored[places[held]]], goal.sample)
         least = np.where(np.isnan(scores), -np.inf, scores).min(initial=np.inf)
         return float(np.fmin(best, max(least, self._proven)))
 
@@ -43,11 +43,11 @@ class LowerBound:
         """Go on with the side searches for about this long."""
         goal, started = self.goal, time.perf_counter()
         if self._side is None:
-            low, best = self.given(Explorer(goal).waiting), goal.best_score
+            low, best = self.given(goal.problem.explorer(goal).open_nodes()), goal.best_score
             if not -math.inf < low < best:
                 return
             self._score = low + (best - low) / 5
-            self._side = Explorer(Beating(goal, self._score))
+            self._side = goal.problem.explorer(Beating(goal, self._score))
         if self._side.run(seconds).done:
             goal.merge(self._side.goal)
             self._proven, self._side = float(np.fmin(self._score, self._side.goal.best_score)), None

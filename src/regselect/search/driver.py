@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regselect.criteria import Criterion, Sample
-from regselect.linear.explorer import Explorer, OpenNode
-from regselect.linear.problem import Problem, Subset, require_searchable
-from regselect.linear.scout import Scout
+from regselect.layout import Subset
 from regselect.search.bounds import LowerBound
-from regselect.search.effort import Clock, Effort, Progress
+from regselect.search.explorer import Explorer, OpenNode
 from regselect.search.goals import EachSize, Goal, Ranking
+from regselect.search.problem import Problem, require_searchable
+from regselect.search.resources import Clock, Progress, Resources
 from regselect.search.workers import Workers, worker_count
 
 STEP_SECONDS = 0.005  # a search that ends this soon involves no workers
@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
     winners: tuple[Subset | None, ...]  # by each criterion
     proven: bool
     lower_bound: float  # on the first criterion's least score, in the "r" convention; NaN if that is undefined
-    interrupted: bool
+    stopped_by: str | None  # what cut it short, in words
 
 
 def best_by_criteria(
@@ -33,10 +33,10 @@ def best_by_criteria(
     top: int,
     min_size: int = 0,
     max_size: int | None = None,
-    effort: Effort | None = None,
+    resources: Resources | None = None,
 ) -> Outcome:
     """The `top` models by the first criterion, best first, and the best by each."""
-    return _pursue(Ranking(problem, criteria, sample, top, (min_size, max_size)), effort)
+    return search_for(Ranking(problem, criteria, sample, top, (min_size, max_size)), resources)
 
 
 def best_of_each_size(
@@ -47,45 +47,57 @@ def best_of_each_size(
     top: int,
     min_size: int = 0,
     max_size: int | None = None,
-    effort: Effort | None = None,
+    resources: Resources | None = None,
 ) -> Outcome:
-    """The `top` models with the least RSS at each size."""
-    return _pursue(EachSize(problem, [criterion], sample, top, (min_size, max_size)), effort)
+    """The `top` models with the least deviance at each size."""
+    return search_for(EachSize(problem, [criterion], sample, top, (min_size, max_size)), resources)
 
 
-def _pursue(goal: Goal, effort: Effort | None) -> Outcome:
+def search_briefly(goal: Goal, steps: int) -> Outcome:
+    """Search for a number of steps rather than a time, so that every run on every machine ends alike."""
+    explorer = goal.problem.explorer(goal)
+    if not explorer.done:
+        goal.problem.heuristic(goal, Clock(Resources())).start()
+    for _ in range(steps):
+        if explorer.done:
+            break
+        explorer.advance()
+    return Outcome(*goal.results(), explorer.done, LowerBound(goal).given(explorer.open_nodes()), None)
+
+
+def search_for(goal: Goal, resources: Resources | None = None) -> Outcome:
+    """Search until the goal is proven, or the resources are spent."""
     require_searchable(len(goal.problem.terms.of_column))
-    with Clock(effort or Effort()) as clock:
+    with Clock(resources or Resources()) as clock:
         search = _Search(goal, clock)
         search.run()
     nodes = search.open_nodes()
-    return Outcome(*goal.results(), not nodes, search.bound.given(nodes), bool(nodes) and clock.interrupted)
+    return Outcome(*goal.results(), not nodes, search.bound.given(nodes), clock.stopped_by if nodes else None)
 
 
 class _Search:
-    """Divides the time among the explorers, the scout and the lower bound."""
+    """Divides the time among the explorers, the heuristic and the lower bound."""
 
     def __init__(self, goal: Goal, clock: Clock) -> None:
-        self.goal, self.clock, self.effort = goal, clock, clock.effort
-        self.scout, self.bound = Scout(goal, clock), LowerBound(goal)
-        self.idle = [Explorer(goal)]  # the explorers that no worker has
+        self.goal, self.clock, self.resources = goal, clock, clock.resources
+        self.heuristic, self.bound = goal.problem.heuristic(goal, clock), LowerBound(goal)
+        self.idle = [goal.problem.explorer(goal)]  # the explorers that no worker has
         self.lent: dict[object, list[OpenNode]] = {}  # what each of the others had left when it went
         self.began = self.reported = 0.0
-        # A root cannot be interrupted. This is about how long one takes; with less time left, only the scout goes on.
-        self.root_seconds = 4e-10 * len(goal.problem.terms.of_column) ** 2 * goal.problem.max_rank
+        self.root_seconds = goal.problem.root_seconds  # with less time left, only the heuristic goes on
 
     def run(self) -> None:
         clock, explorer = self.clock, self.idle[0]
         if explorer.done:
             return
-        self.scout.start()
+        self.heuristic.start()
         self.began = clock.elapsed
         while clock.remaining > self.root_seconds and not explorer.run(STEP_SECONDS).done:
-            if self.effort.executor or worker_count(self.effort) > 1:
+            if self.resources.executor or worker_count(self.resources) > 1:
                 self._share()
                 break
             self._chores()
-        while self.open_nodes() and clock.remaining > self.root_seconds / 8 and self.scout.roam():
+        while self.open_nodes() and clock.remaining > self.root_seconds / 8 and self.heuristic.roam():
             pass
 
     def open_nodes(self) -> list[OpenNode]:
@@ -95,14 +107,14 @@ class _Search:
     def _share(self) -> None:
         """Lend explorers to workers, a slice of time each. They bring back models and take the new ceilings."""
         clock = self.clock
-        with Workers(self.effort) as workers:
+        with Workers(clock) as workers:
             wanted = workers.count + (workers.count + 1) // 2  # with some in the queue, no worker waits for us
             while (self.idle or self.lent) and clock.remaining > self.root_seconds:
                 for explorer in self.idle:  # the list grows, so that a share is split again
                     while len(self.idle) + len(self.lent) < wanted and (other := explorer.split()):
                         self.idle.append(other)
                 seconds = task_seconds(
-                    clock.elapsed, bool(self.effort.executor), len(self.idle) + len(self.lent) < wanted
+                    clock.elapsed, bool(self.resources.executor), len(self.idle) + len(self.lent) < wanted
                 )
                 while self.idle:
                     explorer, tag = self.idle.pop(), object()
@@ -116,14 +128,14 @@ class _Search:
                         self.idle.append(explorer)
 
     def _chores(self) -> None:
-        """Give the scout and the lower bound their shares of the time so far, and tell of the progress."""
-        clock, scout, report = self.clock, self.scout, self.effort.on_progress
+        """Give the heuristic and the lower bound their shares of the time so far, and tell of the progress."""
+        clock, heuristic, report = self.clock, self.heuristic, self.resources.on_progress
         spent = clock.elapsed - self.began
-        limited = self.effort.time_limit is not None
+        limited = self.resources.time_limit is not None
 
-        # The scout goes on while it makes headway, and has more at the start of a search that may be cut short.
-        allowance = max(spent / 100, min(spent / 3, 1.0 if limited else 3 * scout.seconds_at_success + 0.002))
-        while scout.seconds < allowance and clock.remaining and scout.roam():
+        # The heuristic goes on while it makes headway, and has more at the start of a search that may be cut short.
+        allowance = max(spent / 100, min(spent / 3, 1.0 if limited else 3 * heuristic.seconds_at_success + 0.002))
+        while heuristic.seconds < allowance and clock.remaining and heuristic.roam():
             pass
         seen = limited or report is not None
         if seen and clock.remaining > self.root_seconds and self.bound.seconds < spent / 25 - STEP_SECONDS:

@@ -78,7 +78,7 @@ def critical_value(
     if isinstance(criterion, str) and criterion.casefold() in PRETEST_POINTS:
         return CriticalValue.at(PRETEST_POINTS[criterion.casefold()](q, m), q, m)
     rule = rule_for(criterion, n, p + q, variance)
-    checks.spare_rows(n, p + q, rule.spare_rows, rule.title)
+    checks.spare_rows(n, p + q, rule.spare_rows(Sample(n)), rule.title)
     if rule is CRITERIA["ebic"]:
         raise RegselectError(
             "The extended BIC has no single critical point: it depends on how many candidate columns there are. "

@@ -110,7 +110,7 @@ def bayes_estimates(x: ArrayLike, y: ArrayLike) -> BayesEstimates:
 def least_bayes_risk(rss: float, *, n: int, k: int) -> float:
     """The posterior expected loss of the Bayes estimates (4.4), which is the criterion `bayes_risk`."""
     criterion = CRITERIA["bayes_risk"]
-    n, k = checks.sizes(n, k, criterion.spare_rows, criterion.title)
+    n, k = checks.sizes(n, k, criterion.spare_rows(Sample(n)), criterion.title)
     return float(criterion.score(checks.positive("rss", rss), k, Sample(n)))
 
 

@@ -83,5 +83,5 @@ def expected_residual_variance(*, n: int, k: int, misspecification: float = 0.0,
 
 def _score(name: str, rss: float, n: int, k: int, variance: float = np.nan) -> float:
     criterion = CRITERIA[name]
-    n, k = checks.sizes(n, k, criterion.spare_rows, criterion.title)
+    n, k = checks.sizes(n, k, criterion.spare_rows(Sample(n)), criterion.title)
     return float(criterion.score(checks.nonnegative("rss", rss), k, Sample(n, variance)))

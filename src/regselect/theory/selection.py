@@ -71,7 +71,7 @@ def _scorer(criterion: CriterionLike, spans: list[Span], variance: str) -> tuple
     rule = rule_for(criterion, union.n, union.rank, variance)
     if rule is CRITERIA["ebic"]:
         raise RegselectError("The extended BIC needs a pool of candidate columns. For given models use 'schwarz'.")
-    checks.spare_rows(union.n, max(span.rank for span in spans[:-1]), rule.spare_rows, rule.title)
+    checks.spare_rows(union.n, max(span.rank for span in spans[:-1]), rule.spare_rows(Sample(union.n)), rule.title)
     if not rule.needs_variance:
         return rule, Sample(union.n)
     checks.spare_rows(union.n, union.rank, 1, "an estimate of the variance")

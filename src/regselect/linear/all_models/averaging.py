@@ -12,7 +12,7 @@ from regselect.linear.all_models.enumeration import count_models, models
 from regselect.linear.all_models.pooling import Orchard, Pool, Weighting
 from regselect.qr.reduction import r_factor
 from regselect.search.driver import best_by_criteria
-from regselect.search.effort import Clock, Effort
+from regselect.search.resources import Clock, Resources
 from regselect.search.workers import run_in_order
 
 _TAIL_TERMS, _WIDEST_TAIL_TERM = 12, 8
@@ -103,10 +103,10 @@ class Summation:
     def _floor(self) -> float:
         """The log weight under which a model is neither among the best few nor of any account."""
         weighting, goal, problem = self.weighting, self.weighting.goal, self.weighting.goal.problem
-        if not (len(self.tail) and self.n_heads > _FEWEST_HEADS and problem.full_rss):
+        if not (len(self.tail) and self.n_heads > _FEWEST_HEADS and problem.full_deviance):
             return -math.inf
         limits = {"top": goal.top, "min_size": goal.first, "max_size": goal.last}
-        best = best_by_criteria(problem, goal.criteria, goal.sample, effort=Effort(threads=1), **limits).subsets
+        best = best_by_criteria(problem, goal.criteria, goal.sample, resources=Resources(threads=1), **limits).subsets
         if len(best) < goal.top:
             return -math.inf
         terms, k, rss = zip(*best, strict=True)

@@ -9,9 +9,10 @@ import numpy as np
 from regselect.compiling.simd import zeros
 from regselect.layout import Layout
 from regselect.linear.kernels.householder import Columns
-from regselect.linear.problem import Problem
+from regselect.linear.problem import LinearProblem
 from regselect.qr import Triangle
 from regselect.search.goals import Ranking
+from regselect.search.problem import Problem
 
 _BATCH_CELLS = 1 << 18
 _MOST_COUNTED = 1_000_000  # under a hierarchy, models are counted by listing them
@@ -49,7 +50,7 @@ def _hierarchical(goal: Ranking, among: np.ndarray) -> Iterator[tuple[np.ndarray
     batch, hierarchy = max(_BATCH_CELLS // max(len(widths), 1), 1), required.any()
 
     def grown(members: np.ndarray, latest: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        ranks = problem.refit(members)[1] if _aliased(problem) else members @ widths
+        ranks = problem.ranks(members) if _aliased(problem) else members @ widths
         members, latest, ranks = (values[ranks <= goal.last] for values in (members, latest, ranks))
         yield members, ranks
         # In a full model only a term that adds no rank could fit, and it is redundant unless another requires it.
@@ -83,14 +84,14 @@ def _aliased(problem: Problem) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Regressors:
-    """The columns as the user gave them. Those of a `Problem` span the same models, but have other coefficients."""
+    """The columns as the user gave them. Those of a problem span the same models, but have other coefficients."""
 
     columns: Columns  # the constant if models have it, X, and the response, each divided by its unit
     units: np.ndarray
     term_of: np.ndarray  # each column's free term; one past the last for the constant and the kept terms
 
     @classmethod
-    def of(cls, triangle: Triangle, layout: Layout, problem: Problem) -> Self:
+    def of(cls, triangle: Triangle, layout: Layout, problem: LinearProblem) -> Self:
         used = slice(0 if layout.intercept else 1, None)
         units, (height, width) = triangle.units(layout.intercept), triangle.r.shape
         units[units == 0] = units[-1] = 1.0

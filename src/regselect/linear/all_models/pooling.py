@@ -27,8 +27,8 @@ class Weighting:
     def log_likelihood(self, rss: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         """−score/2 on the scale of the deviance; NaN for a model that a search would leave out."""
         goal, criterion = self.goal, self.goal.criteria[0]
-        if goal.problem.full_rss == 0:
-            rss = np.where(rss > goal.problem.exact_rss, rss, 0.0)
+        if goal.problem.full_deviance == 0:
+            rss = np.where(rss > goal.problem.exact_deviance, rss, 0.0)
         allowed = (goal.first <= ranks) & (ranks <= goal.last)
         return goal.scores(criterion, rss, ranks) * np.where(allowed, self._per_score, np.nan)
 
@@ -146,7 +146,7 @@ class Orchard:
 
     def count(self, heads: np.ndarray, rank: int) -> int:
         """How many models the pool of these heads would hold."""
-        any_rss = np.full((1, 1), self.weighting.goal.problem.null_rss)
+        any_rss = np.full((1, 1), self.weighting.goal.problem.null_deviance)
         possible = self._log_weights(heads, any_rss, rank + self.subset_ranks) > -np.inf
         return int(np.count_nonzero(possible)) * len(heads) // possible.shape[1]
 

@@ -10,8 +10,8 @@ import numpy as np
 from regselect.linear.all_models.averaging import Summation
 from regselect.linear.all_models.pooling import Pool, Weighting
 from regselect.linear.kernels import chain
-from regselect.linear.walk import Walk
-from regselect.search.effort import Clock, Effort
+from regselect.linear.walk import LinearWalk
+from regselect.search.resources import Clock, Resources
 from regselect.search.workers import run_in_order
 
 _CHAINS = 16  # fewer only under a short time limit
@@ -55,7 +55,7 @@ def sample_models(
                 pools[i] = [Pool.of(pools[i] + found, top)]
 
     brief = int(min(burn_in, max(clock.remaining / seconds / 10, _FEWEST_SWEEPS)))
-    unhurried = Clock(replace(clock.effort, time_limit=None) if clock.remaining else Effort(threads=1))
+    unhurried = Clock(replace(clock.resources, time_limit=None) if clock.remaining else Resources(threads=1))
     advance(brief, unhurried, counted=False)
     advance(min(brief, left), unhurried)
     left -= brief
@@ -86,11 +86,11 @@ def _seconds_per_sweep(weighting: Weighting) -> float:
 def _tabulate(weighting: Weighting) -> chain.Target:
     """Most criteria are linear in log RSS. For Sawa's, interpolation errs far less than sampling does."""
     problem = weighting.goal.problem
-    low = math.log(max(problem.full_rss, problem.exact_rss))
-    knots, spacing = np.linspace(low, math.log(problem.null_rss or 1.0) + 0.01, _KNOTS, retstep=True)
+    low = math.log(max(problem.full_deviance, problem.exact_deviance))
+    knots, spacing = np.linspace(low, math.log(problem.null_deviance or 1.0) + 0.01, _KNOTS, retstep=True)
     rss = np.r_[0.0, np.exp(knots + 1e-12)]
     table = weighting.log_likelihood(rss, np.arange(problem.max_rank + 2)[:, None])
-    return chain.Target(table, low, float(spacing), problem.exact_rss, weighting.log_prior)
+    return chain.Target(table, low, float(spacing), problem.exact_deviance, weighting.log_prior)
 
 
 def _advance(
@@ -103,7 +103,7 @@ def _advance(
     work, odds = problem.work_area(len(problem.terms.of_column)), np.empty(len(members))
     trial = members[None].copy(), np.empty(1), np.empty(1, dtype=np.int64)
     while done < sweeps:
-        walk = Walk(problem)
+        walk = LinearWalk(problem)
         for term in np.flatnonzero(members).tolist():
             walk.flip(term)
         state = chain.Chain(walk.position, problem.terms, target, problem.columns, work, *trial, odds)

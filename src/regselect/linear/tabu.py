@@ -3,19 +3,19 @@
 import numpy as np
 
 from regselect.linear.kernels.walk import Best, wander
-from regselect.linear.walk import Walk
-from regselect.search.effort import Clock
+from regselect.linear.walk import LinearWalk
 from regselect.search.goals import Goal
 from regselect.search.models import Models
+from regselect.search.resources import Clock
 
 MOST_PER_RANK = 10  # models that it remembers
 
 
-class Scout:
+class TabuSearch:
     """Tabu search on behalf of a goal. Its first descent is stepwise selection in both directions."""
 
-    def __init__(self, goal: Goal, clock: Clock) -> None:
-        self.goal, self.clock, self.walk = goal, clock, Walk(goal.problem)
+    def __init__(self, goal: Goal, walk: LinearWalk, clock: Clock) -> None:
+        self.goal, self.clock, self.walk = goal, clock, walk
         shape = len(goal.k), min(goal.top, MOST_PER_RANK)
         self.best = Best(np.full(shape, np.inf), np.zeros((*shape, len(goal.problem.free)), dtype=np.int8))
         self.tabu = np.zeros(len(goal.problem.free), dtype=np.int64)

@@ -18,7 +18,7 @@ class Progress(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Effort:
+class Resources:
     """The time limit counts from when this is made, so that it covers the set-up too."""
 
     time_limit: float | None = None
@@ -34,8 +34,9 @@ class Clock(event.Listener):
     Compiling kernels, which happens once after installation, is not counted.
     """
 
-    def __init__(self, effort: Effort) -> None:
-        self.effort, self.started, self.interrupted = effort, effort.started, False
+    def __init__(self, resources: Resources) -> None:
+        self.resources, self.started = resources, resources.started
+        self._stop: str | None = None
         self._compiling: list[float] = []
 
     @property
@@ -44,10 +45,19 @@ class Clock(event.Listener):
 
     @property
     def remaining(self) -> float:
-        """Seconds left: infinite without a limit, and zero after Ctrl-C."""
-        if self.interrupted:
+        """Seconds left: infinite without a limit, and zero after `stop`."""
+        if self._stop:
             return 0.0
-        return math.inf if self.effort.time_limit is None else max(self.effort.time_limit - self.elapsed, 0.0)
+        return math.inf if self.resources.time_limit is None else max(self.resources.time_limit - self.elapsed, 0.0)
+
+    @property
+    def stopped_by(self) -> str:
+        """In words, what ended a job that is unfinished."""
+        return self._stop or "the time limit"
+
+    def stop(self, cause: str) -> None:
+        """Leave no more time."""
+        self._stop = self._stop or cause
 
     def __enter__(self) -> Self:
         in_main = threading.current_thread() is threading.main_thread()
@@ -63,9 +73,9 @@ class Clock(event.Listener):
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def _interrupt(self, *_: object) -> None:
-        if self.interrupted or self._compiling:
+        if self._stop or self._compiling:
             raise KeyboardInterrupt
-        self.interrupted = True
+        self.stop("Ctrl-C")
 
     def on_start(self, _: event.Event) -> None:
         self._compiling.append(time.perf_counter())
