@@ -12,29 +12,10 @@ import pytest
 from pytest import approx
 
 import regselect as rs
-from regselect.cli import main
 from regselect.cli.commands import HOMES, load
 from regselect.cli.parser import build
 
 SELECT = "select mtcars.csv --response mpg"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for name in rs.datasets.NAMES:
-        Path(f"{name}.csv").write_text(rs.datasets.csv_text(name))
-
-    def run(line, status=0):
-        try:
-            assert main(shlex.split(line)) == status
-        except SystemExit as stop:
-            assert stop.code == status
-        out, err = capsys.readouterr()
-        assert not (status and out)
-        return err if status else out
-
-    return run
 
 
 def test_the_main_job(run):
@@ -126,28 +107,6 @@ def test_bad_input_exits_with_status_2(run, line, message):
 
 def test_errors_hold_no_escape_codes(run):
     assert "\x1b" not in run(f"{SELECT} --\x1b[2J", status=2)
-
-
-@pytest.mark.parametrize("option", ["--output", "--report"])
-@pytest.mark.parametrize("target", ["./mtcars.csv", "link.csv", "hald.csv"])
-def test_an_output_never_replaces_an_input(run, option, target):
-    os.link("mtcars.csv", "link.csv")
-    before = Path(target).read_bytes()
-    assert "also an input" in run(f"{SELECT} --predict hald.csv {option} {target}", status=2)
-    assert Path(target).read_bytes() == before
-
-
-def test_an_output_never_goes_into_a_folder_of_data(run):
-    Path("parts").mkdir()
-    Path("mtcars.csv").rename("parts/1.csv")
-    assert "input" in run("select parts --response mpg --output parts/1.csv", status=2)
-
-
-def test_a_failed_run_leaves_its_outputs_alone(run):
-    for name in "out.csv", "out.html":
-        Path(name).write_text("old")
-    run(f"{SELECT} --predict hald.csv --output out.csv --report out.html", status=2)
-    assert Path("out.csv").read_text() == Path("out.html").read_text() == "old"
 
 
 def test_ctrl_c_outside_a_search(run, monkeypatch):

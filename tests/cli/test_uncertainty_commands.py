@@ -31,7 +31,7 @@ def test_bootstrap(run, data_path, tmp_path):
     assert printed["inclusion"] == expected.inclusion.to_dict()
     assert "resamples of 22 clusters" in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert run("bootstrap", *options, "--csv").startswith("coefficient,term,inclusion,coef,std_error,lower,upper\n")
-    assert run("bootstrap", *options, "--predict", data_path("mtcars")).startswith("prediction,lower,upper\n")
+    assert run("bootstrap", *options, "--predict", data_path("mtcars")).startswith("prediction,mean_lower,mean_upper\n")
 
 
 def test_simulate(run):

@@ -56,3 +56,24 @@ def test_criteria_choose_beyond_the_top_models():
     _, grid, _ = rs.select("mpg ~ .", cars, top=1).sections()[1]["Where criteria disagree"]
     shown = {name: k for k, names in grid.frame[["k", "chosen by"]].to_numpy() for name in names.split(", ")}
     assert shown == {name: model.n_coefs for name, model in rs.select("mpg ~ .", cars, criterion="all").winners.items()}
+
+
+def test_a_report_is_html_and_is_named_so(run):
+    found, folder, _ = run
+    with pytest.raises(rs.RegselectError, match=r"Name it 't\.html'"):
+        found.report(folder / "t.docx")
+
+
+def test_dollar_signs_in_the_response_are_not_mathematics(tmp_path):
+    name = "Cost ($) as % of revenue ($)"
+    cars = rs.datasets.mtcars().rename(columns={"mpg": name})
+    page = rs.select(data=cars, response=name).report(tmp_path / "cars.html").read_text(encoding="utf-8")
+    assert any(name in b64decode(image).decode() for image in re.findall(r'base64,([^"]*)"', page))
+
+
+def test_a_table_too_wide_for_paper_is_split():
+    formulas = [f"mpg ~ {term}" for term in ("wt", "hp", "qsec", "am", "cyl", "disp", "drat", "vs", "gear")]
+    fragment = rs.compare(formulas, rs.datasets.mtcars())._repr_html_()
+    headings = [re.findall(r">(model \d)</th>", head) for head in re.findall("<thead>.*?</thead>", fragment)]
+    assert [name for head in headings for name in head] == [f"model {number}" for number in range(1, 10)]
+    assert max(map(len, headings)) <= 7

@@ -1,3 +1,6 @@
+import io
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,3 +61,15 @@ def test_the_output_says_how_it_was_scored_and_read():
     found = rs.select("mpg ~ wt + cyl", rs.datasets.mtcars(), categorical=["cyl"], variance="ml", convention="sas")
     for shown in " ".join(str(found).split()), html.render(found.outline()):
         assert all(part in shown for part in ("proven best", "32 rows", "Factors: cyl", "SAS", "maximum likelihood"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1251", "вес"), ("gbk", "体重"), ("cp1252", "größe"), ("ascii", "x")]
+)
+def test_printing_keeps_to_the_encoding_of_standard_output(monkeypatch, encoding, name):
+    found = selection([name, "θ€"])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
+    print(found, found.best, found.best.summary(), flush=True)
+    printed = sys.stdout.buffer.getvalue().decode(encoding)
+    assert name in printed
+    assert ("R²" if encoding == "cp1252" else "R2") in printed

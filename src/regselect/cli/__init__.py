@@ -1,6 +1,5 @@
 """The `regselect` command. Results go to standard output, and progress and errors to standard error."""
 
-import os
 import sys
 from collections.abc import Sequence
 
@@ -14,7 +13,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         with on_command_line():
             run(argv)
-        sys.stdout.flush()
     except RegselectError as error:
         from regselect.display.cells import plain
 
@@ -24,6 +22,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("regselect: interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes on exit
         return 141
     return 0

@@ -1,7 +1,6 @@
 """A command: a public function whose keywords are its options, and whose result is written as the user asks."""
 
 import inspect
-import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -9,8 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from regselect.cli.options import GROUPS, OTHER_FLAGS, Option
-from regselect.display import export
+from regselect import files
+from regselect.cli import outputs, predictions
+from regselect.cli.options import GROUPS, OUTPUTS, Option, flags
+from regselect.cli.outputs import STANDARD, Output
+from regselect.display import export, text
 from regselect.errors import RegselectError, require
 
 
@@ -38,6 +40,7 @@ class Command:
     options: Mapping[str, Option] = field(default_factory=dict)  # for the keywords that are its own
     arguments: Callable[[ArgumentParser], None] = data_arguments  # adds whatever is not such an option
     outputs: tuple[str, ...] = ("report", "predict")  # beside text, --json and --csv
+    interval: str | None = None  # the bounds that --predict gives by default
 
     def configure(self, parser: ArgumentParser) -> None:
         """Add the arguments."""
@@ -47,46 +50,32 @@ class Command:
             group = parser.add_argument_group(title)
             for name, spec in options.items():
                 if name in keywords and (options is self.options or name not in self.options):
-                    flags = [f"--{name.replace('_', '-')}", *OTHER_FLAGS.get(name, ())]
-                    group.add_argument(*flags, **{"default": SUPPRESS, **spec})
+                    group.add_argument(*flags(name), **{"default": SUPPRESS, **spec})
         group = parser.add_argument_group("output")
-        group.add_argument("--json", action="store_true", help="print one JSON object")
-        table = "print the main table as CSV, or also write it to this file"
-        group.add_argument("--csv", metavar="OUT.csv", nargs="?", const="-", help=table)
+        for name in ("json", "csv", "output", *self.outputs):
+            group.add_argument(f"--{name}", **OUTPUTS[name])
         if "predict" in self.outputs:
-            group.add_argument("--predict", metavar="NEW", help="print a prediction for each row of this file, as CSV")
-        group.add_argument("--output", metavar="OUT", type=Path, help="write to this file instead of printing")
-        if "report" in self.outputs:
-            group.add_argument("--report", metavar="OUT.html", type=Path, help="also write a self-contained page")
+            predictions.add_arguments(group)
+        parser.set_defaults(**dict.fromkeys(OUTPUTS))
 
     def run(self, args: Namespace) -> None:
-        """Call the function, and write nothing until every output is ready."""
+        """Check the outputs, call the function, and write them."""
         given = vars(args)
         keywords = {name: given[name] for name in inspect.signature(self.function).parameters if name in given}
-        report, new = given.get("report"), given.get("predict")
-        table = None if args.csv in (None, "-") else Path(args.csv)
-        if args.csv == "-" and (new or args.json):
-            raise RegselectError("Only one thing can be printed. Give the table a file, as in --csv ranking.csv.")
-        if new and new != "-" and not Path(new).expanduser().exists():
-            raise RegselectError(f"Cannot predict from {new!r}: there is no such file. Check the path.")
-        _check_files([given.get("data"), new], [args.output, report, table])
+        if args.predict and self.interval:
+            given.setdefault("interval", self.interval)
+        predictions.check(args)
+        wanted = _outputs(args)
+        outputs.check(wanted, [name for name in (given.get("data"), args.predict) if name])
         with ExitStack() as stack:
-            result = self.function(**_as_python(keywords, stack))
-            text = _text(result, args, new)
-            if report:
-                result.report(report)
-        if table:
-            export.write_whole(table, export.to_csv(result.table()))
-        if args.output:
-            export.write_whole(args.output, text)
-        else:
-            sys.stdout.write(text)
+            outputs.write(wanted, self.function(**_as_python(keywords, stack)))
 
 
 def _as_python(keywords: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
     """Turn the few options whose Python form differs into that form."""
-    if isinstance(keywords.get("criterion"), list) and len(keywords["criterion"]) == 1:
-        keywords["criterion"] = keywords["criterion"][0]
+    for name in "criterion", "cluster":
+        if len(keywords.get(name, ())) == 1:
+            keywords[name] = keywords[name][0]
     if pairs := keywords.get("requires"):
         keywords["requires"] = {term: [other for each, other in pairs if each == term] for term, _ in pairs}
     if address := keywords.get("executor"):
@@ -98,33 +87,39 @@ def _as_python(keywords: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
     return keywords
 
 
-def _check_files(inputs: list[str | None], outputs: list[Path | None]) -> None:
-    if inputs == ["-", "-"]:
-        raise RegselectError("Standard input can be read only once. Give --predict a file.")
-    sources = [Path("/dev/stdin" if name == "-" else name) for name in inputs if name]
-    targets = [path for path in outputs if path]
-    for path in targets:
-        export.require_writable(path, sources)
-    if len({path.resolve() for path in targets}) < len(targets):
-        raise RegselectError("Two outputs name the same file. Give each its own.")
-
-
-def _text(result: Any, args: Namespace, new: str | None) -> str:
-    predictions = None if new is None else _predictions(result, new)
+def _outputs(args: Namespace) -> list[Output]:
+    """What the options ask for. The main output is last, as predictions can be long."""
+    main = STANDARD if args.output is None else args.output
+    beside, printed = [], []
+    if args.report is not None:
+        beside.append(Output(args.report, ".html", _report))
+    if args.csv is not None:
+        table = Output(main if args.csv == STANDARD else args.csv, ".csv", lambda result: export.to_csv(result.table()))
+        (printed if args.csv == STANDARD else beside).append(table)
     if args.json:
-        columns = () if predictions is None else predictions.to_numpy().T
-        extra = dict(zip(("predictions", "predictions_lower", "predictions_upper"), columns, strict=False))
-        return export.to_json(result.to_dict() | extra) + "\n"
-    if predictions is not None:
-        return export.to_csv(predictions)
-    return export.to_csv(result.table()) if args.csv == "-" else f"{result}\n"
+        printed.append(Output(main, ".json", lambda result: _json(result, args)))
+    elif args.predict is not None:
+        printed.append(
+            Output(main, ".csv", lambda result: export.csv_parts(predictions.batches(_predictor(result), args)))
+        )
+    if printed[1:]:
+        raise RegselectError("Only one thing can be printed. Give the table a file, as in --csv ranking.csv.")
+    if not printed and (extension := files.extension_of(Path(main))) in (".csv", ".json"):
+        raise RegselectError(f"{main!r} would hold plain text. Add --{extension[1:]}, or give it another name.")
+    encoding = None if main == STANDARD else "utf-8"
+    return beside + (printed or [Output(main, ".txt", lambda result: text.render(result.outline(), encoding) + "\n")])
 
 
-def _predictions(result: Any, new: str) -> Any:
-    """A frame of predictions, with their bounds if the result has any."""
-    try:
-        if hasattr(result, "predict_intervals"):
-            return result.predict_intervals(new)
-        return (result if hasattr(result, "predict") else result.best).predict(new).to_frame()
-    except RegselectError as error:
-        raise RegselectError(f"Cannot predict from {new!r}. {error}") from error
+def _json(result: Any, args: Namespace) -> str:
+    predicted = {} if args.predict is None else predictions.record(_predictor(result), args)
+    return export.to_json(result.to_dict() | predicted)
+
+
+def _predictor(result: Any) -> Any:
+    return result if hasattr(result, "predict") else result.best
+
+
+def _report(result: Any) -> bytes:
+    from regselect.display import report  # which imports matplotlib
+
+    return report.page(result).encode()

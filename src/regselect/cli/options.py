@@ -31,22 +31,38 @@ MODELS: dict[str, Option] = {
     "top": option("N", "how many models to show (default 10)", type=int),
     "keep": option("TERM", "a term that every model contains; repeatable", action="append"),
     "requires": option(("TERM", "OTHER"), "TERM enters only with OTHER; repeatable", action="append", nargs=2),  # type: ignore[arg-type]
-    "min_size": option("N", "the least rank beyond the intercept and kept terms", type=int),
-    "max_size": option("N", "the greatest such rank", type=int),
-    "weights": option("COLUMN", "precision weights"),
-    "intercept": {"action": BooleanOptionalAction, "help": "fit an intercept (the default)"},
+    "min_size": option("N", "the fewest coefficients, not counting the intercept and kept terms", type=int),
+    "max_size": option("N", "the most such coefficients", type=int),
+    "treatment": option("TERM", "estimate the effect of this term, allowing for the choice of the others"),
     "variance": option(
         "KIND", "for sawa and cp: unbiased (the default), ml, smallest, or a number", type=number_or_word
     ),
     "convention": option("NAME", f"whose constants the scores have: {', '.join(CONVENTIONS)} (default r)"),
+}
+FITTING: dict[str, Option] = {
+    "family": option("NAME", "gaussian (the default), binomial, poisson, negbin or gamma"),
+    "link": option("NAME", "for binomial: logit (the default), probit or cloglog"),
+    "offset": option("COLUMN", "add this column to the linear predictor, with coefficient 1"),
+    "trials": option("COLUMN", "for binomial: the number of trials behind each count of successes"),
+    "weights": option("COLUMN", "precision weights"),
+    "intercept": {"action": BooleanOptionalAction, "help": "fit an intercept (the default)"},
+    "absorb": option("COLUMN", "give every model the fixed effects of this factor; repeatable", action="append"),
+    "unit": option("COLUMN", "lag and diff stay within each value of this column"),
+    "time": option("COLUMN", "lag and diff go by this column, not by the order of the rows"),
+    "vcov": option("KIND", "the standard errors: iid (the default), hc1, hc3 or hac"),
+    "cluster": option("COLUMN", "cluster the errors by this column; give it twice for two-way", action="append"),
 }
 READING: dict[str, Option] = {
     "sep": option("CHAR", "the separator between cells"),
     "decimal": option("CHAR", "the decimal mark"),
     "encoding": option("NAME", "the text encoding, if it is not UTF-8"),
     "sheet": option("NAME", "the sheet of a workbook"),
+    "header": option("N", "the line or sheet row that holds the names, from 1", type=int),
+    "rows": option("FIRST:LAST", "the lines or sheet rows that hold the data, as in 4: or 2:120"),
+    "dayfirst": {"action": BooleanOptionalAction, "help": "whether 01/02/2024 is in February"},
     "na": option("TEXT", "a mark for a missing value; repeatable", action="append"),
     "categorical": option("COLUMN", "fit this column as a factor; repeatable", action="append"),
+    "numeric": option("COLUMN", "read this column as numbers, whatever its labels; repeatable", action="append"),
     "drop": option("COLUMN", "leave this column out; repeatable", action="append"),
 }
 RUNNING: dict[str, Option] = {
@@ -56,5 +72,17 @@ RUNNING: dict[str, Option] = {
     "seed": option("N", "makes any random draws repeatable", type=int),
     "progress": {"action": BooleanOptionalAction, "help": "show progress (the default in a terminal)"},
 }
-GROUPS = {"models": MODELS, "reading": READING, "running": RUNNING}
-OTHER_FLAGS = {"executor": ["--scheduler"]} | {name: [f"--{name}"] for name in MODELS | RUNNING if "_" in name}
+GROUPS = {"models": MODELS, "fitting": FITTING, "reading": READING, "running": RUNNING}
+OUTPUTS: dict[str, Option] = {
+    "json": {"action": "store_true", "help": "print one JSON object"},
+    "csv": option("OUT.csv", "print the main table as CSV, or also write it to this file", nargs="?", const="-"),
+    "output": option("OUT", "write to this file instead of printing"),
+    "report": option("OUT.html", "also write a self-contained page"),
+    "predict": option("NEW", "print a prediction for each row of this file, as CSV"),
+}
+
+
+def flags(keyword: str) -> list[str]:
+    """The spellings of a keyword's option, the usual one first."""
+    spellings = [keyword.replace("_", "-"), keyword, *(["scheduler"] if keyword == "executor" else [])]
+    return [f"--{spelling}" for spelling in dict.fromkeys(spellings)]

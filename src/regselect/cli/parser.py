@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import regselect
 from regselect import datasets
 from regselect.cli.commands import HOMES, load
+from regselect.cli.outputs import show
 from regselect.errors import RegselectError, unknown
 
 _FIRST_RUN = "datasets mtcars | regselect select - --response mpg"
@@ -34,7 +35,7 @@ class _Version(Action):
     """Looks the version up only when asked, as that takes a while."""
 
     def __call__(self, parser: ArgumentParser, *_: Any) -> None:
-        print(f"regselect {regselect.__version__}")
+        show(f"regselect {regselect.__version__}\n")
         parser.exit()
 
 
@@ -64,7 +65,7 @@ def build(names: Iterable[str] = HOMES) -> ArgumentParser:
     summary = "print a bundled data set as CSV"
     child = commands.add_parser("datasets", help=summary, **_help(summary, [_FIRST_RUN, "datasets hald > hald.csv"]))
     child.add_argument("name", metavar="NAME", help=", ".join(datasets.NAMES))
-    child.set_defaults(run=lambda args: sys.stdout.write(datasets.csv_text(args.name)))
+    child.set_defaults(run=lambda args: show(datasets.csv_text(args.name).encode()))
     return parser
 
 

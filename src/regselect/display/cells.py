@@ -2,14 +2,17 @@
 
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from rich.cells import cell_len
 
 from regselect.results.base import Grid
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_GAP = 2  # between columns
+_NARROWEST_TEXT = 24  # a column of text is not squeezed below this to make room for numbers
 
 
 def plain(text: Any) -> str:
@@ -17,8 +20,31 @@ def plain(text: Any) -> str:
     return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], str(text))
 
 
-def columns(grid: Grid) -> list[tuple[str, list[str], bool]]:
-    """For each column that is shown: its heading, its cells, and whether they are numbers."""
+class Column(NamedTuple):
+    """A column of a table, as it is shown."""
+
+    heading: str
+    cells: list[str]
+    numeric: bool
+
+
+def panels(shown: list[Column], width: int) -> list[list[Column]]:
+    """The columns as one table, or as several that each repeat the first, so that each is at most this wide."""
+
+    def need(column: Column) -> int:
+        widest = max(map(cell_len, [column.heading, *column.cells]))
+        return _GAP + (widest if column.numeric else min(widest, _NARROWEST_TEXT))
+
+    tables = [shown[:2]]
+    for column in shown[2:]:
+        if sum(map(need, [*tables[-1], column])) > width + _GAP:
+            tables.append(shown[:1])
+        tables[-1].append(column)
+    return tables
+
+
+def columns(grid: Grid) -> list[Column]:
+    """The columns of a table, after any levels of its index that have a name."""
     frame = grid.frame
     labels = [(name, frame.index.get_level_values(name)) for name in frame.index.names if name is not None]
     formats = dict(grid.formats)
@@ -27,7 +53,7 @@ def columns(grid: Grid) -> list[tuple[str, list[str], bool]]:
     if grid.alike:
         formats |= dict.fromkeys(grid.alike, _number_format(frame[list(grid.alike)].abs().max(axis=1).to_numpy()))
     return [
-        (plain(name), _cells(values, formats.get(name)), values.dtype.kind in "iuf")
+        Column(plain(name), _cells(values, formats.get(name)), values.dtype.kind in "iuf")
         for name, values in (*labels, *frame.items())
     ]
 

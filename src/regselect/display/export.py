@@ -1,58 +1,63 @@
-"""Results for other programs: strict JSON, CSV that is safe in a spreadsheet, and files written whole or not at all."""
+"""Results for other programs: strict JSON, and CSV that is safe in a spreadsheet."""
 
 import json
 import math
-import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from regselect.display.cells import plain
-from regselect.errors import RegselectError
+
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_NUMERAL = re.compile(r"[+-]?\d+\.?\d*")
+_UNREMARKABLE = re.compile(r"(?:[\w.][\w .:/@+-]*+\n|\n)*+")  # lines that need no quotes and no apostrophe
 
 
 def to_json(record: Mapping[str, Any]) -> str:
     """One object, with null for every number that is not finite."""
-    return json.dumps(_strict(record), allow_nan=False, indent=2)
+    return json.dumps(_strict(record), allow_nan=False, indent=2) + "\n"
 
 
-def to_csv(frame: pd.DataFrame) -> str:
-    """The frame at full precision, with its index if that has a name."""
+def to_csv(frame: pd.DataFrame) -> bytes:
+    """The frame at full precision, in UTF-8, with its index if that has a name."""
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    return frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    return b"".join(csv_parts([frame]))
 
 
-def require_writable(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse an output that would replace an input, or that has no folder to go in."""
-    if path.is_dir() or not path.resolve().parent.is_dir():
-        raise RegselectError(f"Cannot write {str(path)!r}: it must name a file in a folder that exists.")
-    for source in inputs:
-        if source.is_dir() and path.resolve().is_relative_to(source.resolve()):
-            raise RegselectError(f"The output {str(path)!r} is in the folder that is read as input. Put it elsewhere.")
-        if path.is_file() and source.exists() and path.samefile(source):
-            raise RegselectError(f"The output {str(path)!r} is also an input. Choose another name.")
+def csv_parts(frames: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    """One table, from frames that have the same columns. Only one of them is held at a time."""
+    for place, frame in enumerate(frames):
+        if place == 0:
+            yield ",".join(map(_text_field, frame.columns)).encode() + b"\n"
+        if len(frame):
+            columns = [_fields(values) for _, values in frame.items()]
+            rows = map(b",".join, zip(*columns, strict=True)) if columns[1:] else (row or b'""' for row in columns[0])
+            yield b"\n".join(rows) + b"\n"
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Write beside the file and then swap, so that a failure leaves what was there."""
-    try:
-        if path.exists() and not path.is_file():  # a pipe or a device
-            path.write_text(text, encoding="utf-8")
-            return
-        target = path.resolve()
-        with TemporaryDirectory(dir=target.parent, prefix=".regselect-") as folder:
-            draft = Path(folder, target.name)
-            draft.write_text(text, encoding="utf-8")
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            os.replace(draft, target)
-    except OSError as error:
-        raise RegselectError(f"Cannot write {str(path)!r}: {error.strerror}.") from error
+def _fields(values: pd.Series) -> list[bytes]:
+    """The cells of a column as CSV. The usual columns are converted whole, which is many times faster."""
+    if values.dtype in (np.float64, np.int64) and not np.isinf(values).any():
+        numerals = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
+        return numerals[1:-1].replace(b"null", b"").split(b",")
+    cells = values.astype(object).where(values.notna(), "").tolist()
+    lines = "\n".join(map(str, cells))
+    if lines.count("\n") == len(cells) - 1 and _UNREMARKABLE.fullmatch(lines + "\n"):
+        return lines.encode().split(b"\n")
+    return [(_text_field(cell) if isinstance(cell, str) else str(cell)).encode() for cell in cells]
+
+
+def _text_field(cell: Any) -> str:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    text = plain(cell)
+    if text.lstrip().startswith(_FORMULA_STARTS) and not _NUMERAL.fullmatch(text):
+        text = f"'{text}"
+    return '"{}"'.format(text.replace('"', '""')) if "," in text or '"' in text else text
 
 
 def _strict(value: Any) -> Any:
@@ -63,11 +68,3 @@ def _strict(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _inert(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    if not isinstance(cell, str):
-        return cell
-    text = plain(cell)
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text

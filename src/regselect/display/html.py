@@ -2,25 +2,32 @@
 
 from html import escape
 
-from regselect.display.cells import columns, plain
+from rich.cells import cell_len
+
+from regselect.display.cells import Column, columns, panels, plain
 from regselect.results.base import Grid, Outline
 
 _NUMBERS = "text-align:right;white-space:nowrap"
 _WORDS = "text-align:left"
-_PROSE = "text-align:left;min-width:min(14em,22vw);overflow-wrap:anywhere"
+_PROSE = "text-align:left;min-width:min(12em,30vw);overflow-wrap:anywhere"
+_PAGE_WIDTH = 96  # the characters of a table that fit across A4 or Letter paper
 
 
 def render(outline: Outline) -> str:
     """The classes keep a notebook from reading dollar signs in names as mathematics."""
-    blocks = (f"<p>{escape(plain(block))}</p>" if isinstance(block, str) else _table(block) for block in outline)
+    blocks = (f"<p>{escape(plain(block))}</p>" if isinstance(block, str) else _grid(block) for block in outline)
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
 
 
-def _table(grid: Grid) -> str:
-    shown = columns(grid)
+def _grid(grid: Grid) -> str:
+    title = f'<p class="caption"><b>{escape(plain(grid.title))}</b></p>' if grid.title else ""
+    return title + "".join(map(_table, panels(columns(grid), _PAGE_WIDTH)))
+
+
+def _table(shown: list[Column]) -> str:
     styles = [
-        _NUMBERS if numeric else _PROSE if any(len(cell) > 30 for cell in cells) else _WORDS
-        for _, cells, numeric in shown
+        _NUMBERS if numeric else _PROSE if max(map(cell_len, [heading, *cells])) > 24 else _WORDS
+        for heading, cells, numeric in shown
     ]
 
     def row(tag: str, cells: tuple[str, ...]) -> str:
@@ -28,8 +35,5 @@ def _table(grid: Grid) -> str:
         return "<tr>" + "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for style, cell in pairs) + "</tr>"
 
     head, *body = zip(*([heading, *cells] for heading, cells, _ in shown), strict=True)
-    title = f"<p><b>{escape(plain(grid.title))}</b></p>" if grid.title else ""
-    table = (
-        f"<table><thead>{row('th', head)}</thead><tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>"
-    )
-    return f'{title}<div style="overflow-x:auto">{table}</div>'
+    table = f"<thead>{row('th', head)}</thead><tbody>{''.join(row('td', cells) for cells in body)}</tbody>"
+    return f'<div style="overflow-x:auto;margin-bottom:1em"><table>{table}</table></div>'

@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections.abc import Iterator
 from importlib.metadata import version
 from io import BytesIO
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from regselect.display import export, html, plots
+from regselect import files
+from regselect.display import html, plots
 from regselect.display.cells import plain
 from regselect.display.plots.canvas import Canvas
 from regselect.errors import RegselectError
@@ -23,21 +23,22 @@ from regselect.results.base import Outline, Result
 
 def write(result: Result, path: Any) -> Path:
     """Write the page, whole or not at all."""
-    if not isinstance(path, str | PathLike):
-        raise RegselectError(f"A report needs the path of a file, such as 'report.html', not {path!r}.")
-    path, call = Path(path).expanduser(), result.call
-    export.require_writable(path, [call.source] if call and call.source else [])
+    sources = [result.call.source] if result.call and result.call.source else []
+    return files.write(files.output_path(path, ".html", sources), page(result), ".html")
+
+
+def page(result: Result) -> str:
+    """The text of the page."""
+    call = result.call
     templates = Environment(loader=PackageLoader("regselect.display", ""), autoescape=True, undefined=StrictUndefined)
     answer, sections = result.sections()
-    page = templates.get_template("report.html").render(
+    return templates.get_template("report.html").render(
         answer=plain(answer),
         sections={title: _markup(outline) for title, outline in sections.items() if outline},
         figures=list(_figures(result)),
         call=call and f"rs.{call.function}(\n" + "".join(f"    {plain(each)},\n" for each in call.arguments) + ")",
         version=version("regselect"),
     )
-    export.write_whole(path, page)
-    return path
 
 
 def _markup(outline: Outline) -> Markup:

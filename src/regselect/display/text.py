@@ -1,55 +1,58 @@
-"""An outline as plain text that fits the terminal."""
+"""An outline as plain text that fits the terminal, and its encoding."""
 
 import shutil
-from collections.abc import Iterator
+import sys
+import unicodedata
 from io import StringIO
 
 from rich.box import Box
-from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from regselect.display.cells import columns, plain
-from regselect.results.base import Grid, Outline
+from regselect.display.cells import Column, columns, panels, plain
+from regselect.results.base import Outline
 
 _RULE_UNDER_HEADINGS = Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
-_GAP = 2
-_NARROWEST_TEXT = 24  # a column of text is not squeezed below this to make room for numbers
 
 
-def render(outline: Outline) -> str:
-    """Paragraphs are wrapped, and a blank line sets each table apart. No number is ever cut."""
+def render(outline: Outline, encoding: str | None = None) -> str:
+    """Paragraphs are wrapped, and a blank line sets each table apart. No number is ever cut.
+
+    The text has only characters of the encoding, which by default is that of standard output.
+    """
+    encoding = encoding or getattr(sys.stdout, "encoding", None) or "utf-8"
     width = max(shutil.get_terminal_size().columns, 60)
     page = StringIO()
     console = Console(file=page, width=width, color_system=None, force_jupyter=False, legacy_windows=False)
     for block in outline:
         if isinstance(block, str):
-            console.print(Text(plain(block)))
+            console.print(Text(_printable(block, encoding)))
             continue
-        console.print(Text(f"\n{plain(block.title)}" if block.title else ""))
-        for table in _tables(block, width):
-            console.print(table, "")
+        console.print(Text(f"\n{_printable(block.title, encoding)}" if block.title else ""))
+        shown = [
+            Column(_printable(heading, encoding), [_printable(cell, encoding) for cell in cells], numeric)
+            for heading, cells, numeric in columns(block)
+        ]
+        for panel in panels(shown, width):
+            console.print(_table(panel), "")
     lines = "\n".join(line.rstrip() for line in page.getvalue().split("\n"))
     return lines.replace("\n\n\n", "\n\n").strip("\n")
 
 
-def _tables(grid: Grid, width: int) -> Iterator[Table]:
-    """One table, or several that each repeat the first column if the numbers do not fit side by side."""
-    shown = columns(grid)
-    widths = [max(map(cell_len, [heading, *cells])) for heading, cells, _ in shown]
-    needs = [
-        w + _GAP if numeric else min(w, _NARROWEST_TEXT) + _GAP for w, (*_, numeric) in zip(widths, shown, strict=True)
-    ]
-    panels = [[0]]
-    for index in range(1, len(shown)):
-        if sum(needs[i] for i in panels[-1]) + needs[index] > width + _GAP:
-            panels.append([0])
-        panels[-1].append(index)
-    for panel in panels:
-        table = Table(box=_RULE_UNDER_HEADINGS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        for heading, _, numeric in (shown[i] for i in panel):
-            table.add_column(Text(heading), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
-        for row in zip(*(shown[i][1] for i in panel), strict=True):
-            table.add_row(*map(Text, row))
-        yield table
+def _table(shown: list[Column]) -> Table:
+    table = Table(box=_RULE_UNDER_HEADINGS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for heading, _, numeric in shown:
+        table.add_column(Text(heading), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
+    for row in zip(*(column.cells for column in shown), strict=True):
+        table.add_row(*map(Text, row))
+    return table
+
+
+def _printable(text: str, encoding: str) -> str:
+    """A character that the encoding lacks becomes its plain form, as 2 is of ², or failing that an escape."""
+    text = plain(text)
+    if text.isascii():
+        return text
+    simpler = (char if char.encode(encoding, "ignore") else unicodedata.normalize("NFKC", char) for char in text)
+    return "".join(simpler).encode(encoding, "backslashreplace").decode(encoding)

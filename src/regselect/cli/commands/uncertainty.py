@@ -14,6 +14,7 @@ AVERAGE = Command(
     ("mtcars.csv --response mpg", "mtcars.csv --response mpg --criterion schwarz --prior beta-binomial --json"),
     {
         "prior": option("PRIOR", "each term's prior probability, or beta-binomial", type=number_or_word),
+        "g": option("G", "weight the models by Zellner's prior: a number, uip or bric", type=number_or_word),
         "draws": option("N", "sample this many models, even if all could be summed", type=int),
     },
 )
@@ -25,9 +26,10 @@ BOOTSTRAP = Command(
     {
         "draws": option("N", "how many resamples (default 1000)", type=int),
         "resample": option("WHAT", "rows (the default) or residuals"),
-        "cluster": option("COLUMN", "resample the whole clusters that this column names"),
+        "cluster": option("COLUMN", "resample the whole clusters that this column names", action="append"),
         "block": option("N", "resample runs of this many consecutive rows", type=int),
     },
+    interval="mean",
 )
 SIMULATE = Command(
     "simulate",

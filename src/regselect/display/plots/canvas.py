@@ -1,5 +1,6 @@
 """The look that all plots share, and room for many long names."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -45,8 +46,8 @@ class Canvas:
     def axes(self, title: str, xlabel: str, ylabel: str = "", height: float = _HEIGHT) -> Axes:
         """Labelled axes."""
         ax = self.given or self.new_figure(figsize=(_WIDTH, height), layout="constrained").subplots()
-        ax.set_title(plain(title), loc="left", fontsize=11, wrap=True, **LITERAL)
-        ax.set_xlabel(plain(xlabel), wrap=True, **LITERAL)
+        ax.set_title(_wrapped(title, ax, 11), loc="left", fontsize=11, **LITERAL)
+        ax.set_xlabel(_wrapped(xlabel, ax, 10), **LITERAL)
         ax.set_ylabel(plain(ylabel), **LITERAL)
         ax.spines[["top", "right"]].set_visible(False)
         ax.set_axisbelow(True)
@@ -92,6 +93,11 @@ def legend(ax: Axes) -> None:
     """A legend beside the lines, so that it hides none."""
     for text in ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=9).get_texts():
         text.set(**LITERAL)
+
+
+def _wrapped(text: str, ax: Axes, font: float) -> str:
+    """Matplotlib's own wrapping reads dollar signs as mathematics, whatever it is told."""
+    return textwrap.fill(plain(text), max(int(_points(ax, 0) / font / 0.55), 20))
 
 
 def _points(ax: Axes, axis: int) -> float:
