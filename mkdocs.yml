@@ -1,12 +1,13 @@
 site_name: regselect
 site_description: Find the provably best regression model
-use_directory_urls: false  # so that the built site opens from disk
 
 theme:
   name: material
   font: false  # web fonts would need the network
   features: [content.code.copy, navigation.sections, navigation.footer]
 extra_css: [style.css]
+extra:
+  polyfills: [iframe-worker.js]  # the offline plugin looks for this name, and would otherwise load it from the network
 
 nav:
   - Start:
@@ -42,6 +43,7 @@ markdown_extensions:
 
 plugins:
   - search
+  - offline  # the built site, and its search, work from disk
   - mkdocstrings:
       handlers:
         python:

@@ -1,7 +1,7 @@
 """Every example runs: in the README, in the manual and in the docstrings.
 
 A page's ```python blocks, and the `regselect ...` lines of its ```sh blocks, run in order in a folder that holds the
-bundled data sets. If one prints, a ```text block right after it must be that output, with `...` for what is left out.
+bundled data sets. A ```text block right after one must be what it prints, with `...` for what is left out.
 """
 
 import doctest
@@ -66,14 +66,27 @@ def run_block(language, code, namespace):
     return stdout.getvalue()
 
 
+def check_examples(text):
+    namespace = {"__name__": "__main__"}
+    for language, code, shown in EXAMPLE.findall(text):
+        if language == "sh" and not re.search("^regselect ", code, re.MULTILINE):
+            continue  # it installs, or runs another program
+        printed = run_block(language, code, namespace)
+        if shown:
+            flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            assert printed, f"{code}prints nothing"
+            assert doctest.OutputChecker().check_output(shown, printed, flags), f"{code}prints\n{printed}"
+
+
 @pytest.mark.parametrize("page", [README, *MANUAL], ids=lambda page: page.name)
 def test_examples_run_and_print_what_is_shown(page):
-    namespace = {"__name__": "__main__"}
-    for language, code, shown in EXAMPLE.findall(page.read_text(encoding="utf-8")):
-        printed = run_block(language, code, namespace)
-        if printed and shown:
-            flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-            assert doctest.OutputChecker().check_output(shown, printed, flags), f"{code}prints\n{printed}"
+    check_examples(page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(("code", "shown"), [("1 + 1", "2"), ("1 + 1", "..."), ("print(3)", "2")])
+def test_an_example_that_does_not_print_what_is_shown_fails(code, shown):
+    with pytest.raises(AssertionError, match="prints"):
+        check_examples(f"```python\n{code}\n```\n\n```text\n{shown}\n```\n")
 
 
 def test_the_readme_shows_what_its_first_command_prints(monkeypatch):
