@@ -130,7 +130,7 @@ def test_a_zero_weight_removes_the_row(cars, full):
     weights = cars.carb * (cars.index > 1)
     weighted = build_design("mpg ~ bs(wt, df=4) + hp", cars, weights=weights)
     shorter = build_design("mpg ~ bs(wt, df=4) + hp", cars[2:], weights="carb")
-    assert (weighted.n_obs, weighted.factor.log_weights) == (30, shorter.factor.log_weights)
+    assert (weighted.n_obs, weighted.triangle.log_weights) == (30, shorter.triangle.log_weights)
     assert_allclose(full(weighted).beta, full(shorter).beta)
 
 

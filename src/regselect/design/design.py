@@ -1,81 +1,89 @@
 """The design: all that the search and the results know of the data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regselect.data import Reinterpreted
-from regselect.design.sources import ArraySource, Rows, TableSource
+from regselect.design.encoding.encoder import Encoder
+from regselect.design.rows import Rows, gathered
 from regselect.errors import RegselectError
 from regselect.layout import Layout
-from regselect.qr import Fit, Triangle, least_squares
-
-_GONE = "This needs the rows again, but the data {} since the models were fitted. Run the search again."
+from regselect.qr import Triangle
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Candidate terms on one set of rows. Methods take terms by their numbers in `terms`."""
+    """Candidate terms on one set of rows. A pickle of it holds no rows."""
 
     response: str
     terms: tuple[str, ...]
     column_names: tuple[str, ...] = field(repr=False)  # of X
-    triangle: Triangle = field(repr=False)
+    triangle: Triangle = field(repr=False)  # of X and y less the offset
     layout: Layout = field(repr=False)
-    source: ArraySource | TableSource = field(repr=False)
     notes: tuple[str, ...] = ()
     factors: tuple[str, ...] = ()  # the names of the variables that are factors
+    response_levels: tuple[str, ...] | None = None  # if the response is a factor, its levels for 0 and for 1
+    response_kind: str = "number"  # or "binary", or "count"
+    has_trials: bool = False
+    absorbed: Any = field(default=None, repr=False)
+    _source: Iterable[Rows] | None = field(default=None, repr=False)
+    _encoder: Encoder | None = field(default=None, repr=False)  # None where each column of an array is a term
 
     @property
     def n_obs(self) -> int:
         return self.triangle.n_obs
 
+    @cached_property
+    def encoder(self) -> Encoder:
+        """What turns new rows into X."""
+        return self._encoder or Encoder.of_columns(self.response, self.terms, self.layout.intercept)
+
+    @property
+    def has_rows(self) -> bool:
+        return self._source is not None
+
+    def rows(self) -> Iterator[Rows]:
+        """Another pass over the rows used. If they are no longer the same, it raises before it ends."""
+        if self._source is None:
+            raise RegselectError(
+                "This needs the rows of the data, which a pickled result does not hold. "
+                "Work it out before pickling, or fit the model to the data again."
+            )
+        return iter(self._source)
+
+    def all_rows(self) -> Rows:
+        """The rows used, in one piece. They are kept for the next call."""
+        return self._all_rows
+
+    @cached_property
+    def _all_rows(self) -> Rows:
+        return gathered(self.rows(), self.n_obs, len(self.column_names))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_all_rows"} | {"_source": None}
+
+    def __deepcopy__(self, memo: Any) -> "Design":
+        return self  # it never changes, and a copy by way of its pickled state would lose the rows
+
     def columns(self, terms: Sequence[int]) -> np.ndarray:
-        """The columns of X that belong to these terms."""
         chosen = np.zeros(len(self.terms), dtype=bool)
         chosen[list(terms)] = True
         return np.flatnonzero(chosen[self.layout.term_of])
 
-    def fit(self, terms: Sequence[int]) -> Fit:
-        """Least squares on these terms, from the factor alone."""
+    def fit(self, terms: Sequence[int]) -> Any:
+        from regselect.qr import least_squares
+
         return least_squares(self.triangle, self.columns(terms), self.layout.intercept, self.column_names)
 
     def formula(self, terms: Sequence[int]) -> str:
-        """Formula text that refits to the same model."""
-        return self.source.encoder.spell(terms)
+        return self.encoder.only(terms).formula
 
     def matrix(self, data: Any, terms: Sequence[int]) -> tuple[pd.Index, np.ndarray]:
-        """The labels of new rows, and X for them. Only the data that these terms need is read.
-
-        Their columns are NaN in a row that has a missing value. The columns of other terms are zero.
-        """
-        return self.source.encoder.matrix(data, terms)
-
-    def rows(self) -> Iterator[Rows]:
-        """Another pass over the rows used. If they are no longer the same, it raises before it ends."""
-        return _watched(self.source.rows(), self.triangle) if self.source.borrowed else self.source.rows()
-
-
-def _watched(passing: Iterator[Rows], triangle: Triangle) -> Iterator[Rows]:
-    """Compare the rows with their factor, by the sum of squares of one arbitrary combination of all columns."""
-    units = triangle.units(intercept=True)[1:]
-    probe = (2 + np.cos(np.arange(len(units)))) / np.where(units > 0, units, 1)
-    mean = triangle.r[0, 1:] @ probe / triangle.r[0, 0]
-    n_obs, total = 0, 0.0
-    try:
-        for rows in passing:
-            with np.errstate(all="ignore"):
-                squares = np.square(rows.x @ probe[:-1] + rows.y * probe[-1] - mean)
-                total += squares.sum() if rows.weights is None else squares @ rows.weights
-            n_obs += len(squares)
-            if not np.isfinite(total) or n_obs > triangle.n_obs:
-                break
-            yield rows
-    except (RegselectError, Reinterpreted, OSError) as error:
-        raise RegselectError(_GONE.format("has changed or gone")) from error
-    expected = np.square(triangle.r[1:, 1:] @ probe).sum()
-    if n_obs != triangle.n_obs or not abs(total - expected) <= 1e-10 * (expected + len(probe)):
-        raise RegselectError(_GONE.format("has changed"))
+        first, *rest = batches = list(self.encoder.only(terms).batches(data))
+        x = np.zeros((sum(len(batch.index) for batch in batches), len(self.column_names)), order="F")
+        x[:, self.columns(terms)] = np.vstack([batch.x for batch in batches])
+        return first.index.append([batch.index for batch in rest]), x

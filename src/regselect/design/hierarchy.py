@@ -2,48 +2,28 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-import numpy as np
-
 from regselect.data import as_names
+from regselect.design.specification import Specification
 from regselect.errors import RegselectError, unknown
-from regselect.formula.terms import Formula
-from regselect.layout import Layout
-
-Names = str | Iterable[str]
 
 
-def marginality(formula: Formula) -> dict[int, set[int]]:
-    """An interaction needs its parents and a power its base, where the formula has them."""
-    needs = {term: set(parents) for term, parents in formula.parents.items()}
-    if any(variable.base for variable in formula.variables):
-        alone = {term[0]: number for number, term in enumerate(formula.terms) if len(term) == 1}
-        for number, term in enumerate(formula.terms):
-            needs.setdefault(number, set()).update(alone[v.base] for v in term if v.base in alone)
-    return needs
+class Constraints:
+    """The caller's `keep` and `requires`."""
 
-
-class Rules:
-    """The user's `keep` and `requires`."""
-
-    def __init__(self, keep: Names | None = None, requires: Mapping[str, Names] | None = None) -> None:
-        if requires is not None and not isinstance(requires, Mapping):
+    def __init__(self, spec: Specification) -> None:
+        if spec.requires is not None and not isinstance(spec.requires, Mapping):
             raise RegselectError("requires must map a term to the terms that it needs, as in {'lag2': ['lag1']}.")
-        self.keep = as_names(keep)
-        self.requires = {str(name): as_names(wanted) for name, wanted in (requires or {}).items()}
+        self.keep = as_names(spec.keep)
+        self.requires = {str(name): as_names(wanted) for name, wanted in (spec.requires or {}).items()}
 
     @property
     def names(self) -> set[str]:
         return {*self.keep, *self.requires, *(name for wanted in self.requires.values() for name in wanted)}
 
-    def layout(
-        self,
-        terms: Sequence[str],
-        term_of: np.ndarray,
-        intercept: bool,
-        needs: dict[int, set[int]],
-        respelt: Callable[[str], list[int]] = lambda name: [],
-    ) -> Layout:
-        """Add these rules to the formula's own `needs`. `respelt` finds terms that are written another way."""
+    def resolve(
+        self, terms: Sequence[str], needs: Mapping[int, set[int]], respelt: Callable[[str], list[int]]
+    ) -> tuple[tuple[int, ...], dict[int, tuple[int, ...]]]:
+        """A layout's `kept` and `requires`, given what the formula's terms need. `respelt` finds other spellings."""
 
         def find(names: Iterable[str]) -> list[int]:
             found = []
@@ -53,14 +33,15 @@ class Rules:
                 found += numbers
             return found
 
+        needs = dict(needs)
         for name, wanted in self.requires.items():
             for term in find([name]):
-                needs.setdefault(term, set()).update(find(wanted))
+                needs[term] = needs.get(term, set()).union(find(wanted))
         requires = {term: tuple(sorted(others)) for term in needs if (others := needs[term] - {term})}
-        return Layout(term_of, len(terms), intercept, tuple(sorted(_reach(find(self.keep), needs))), requires)
+        return tuple(sorted(_closure(find(self.keep), needs))), requires
 
 
-def _reach(terms: Iterable[int], needs: Mapping[int, set[int]]) -> set[int]:
+def _closure(terms: Iterable[int], needs: Mapping[int, set[int]]) -> set[int]:
     """These terms and all that they need."""
     reached = set(terms)
     pending = list(reached)

@@ -6,58 +6,80 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from regselect.data import listed
-from regselect.design.digest import Digest
-from regselect.errors import RegselectError
+from regselect.design.scanning.passes import Scan
+from regselect.design.scanning.summary import Summary
+from regselect.errors import RegselectError, option
+from regselect.layout import Layout
 from regselect.qr import Triangle
 from regselect.qr.aliasing import Relation, relations
 
 _SPELT_OUT = 6  # columns in an equation
 
 
-def _gaps(whole: Digest) -> str:
-    return listed(f"{name!r} ({count:,})" for name, count in whole.missing.most_common())
+def scan_notes(of_table: Sequence[str], roles: Mapping[str, str], scan: Scan) -> tuple[str, ...]:
+    """Which columns and rows were left out, and why. `roles` has the columns that `.` skipped."""
+    summary, notes = scan.summary, list(of_table)
+    by_reason = defaultdict(list)
+    if summary.profiles:
+        regressors = {variable.name for formula in scan.plan.formulas for variable in formula.variables}
+        for name, reason in {**scan.left_out, **roles}.items():
+            if name not in regressors:
+                by_reason[reason].append(repr(name))
+    for reason, names in by_reason.items():
+        notes.append(f"Left out {listed(names)}: {'each' if names[1:] else 'it'} holds {reason}.")
+    for name in summary.identifiers:
+        notes.append(
+            f"{name!r} looks like an identifier, but is a candidate like any other number. "
+            f"If it only labels the rows, leave it out with {option('drop', name)}."
+        )
+    if incomplete := summary.n_rows - summary.dropped.total() - summary.n_used:
+        notes.append(f"Dropped {incomplete:,} of {summary.n_rows:,} rows for missing values in {_gaps(summary)}.")
+    for reason, count in summary.dropped.items():
+        notes.append(f"Dropped {count:,} of {summary.n_rows:,} rows for having {reason}.")
+    return tuple(notes)
 
 
-def row_notes(whole: Digest) -> list[str]:
-    """Which rows went, and to which columns."""
-    notes = []
-    if incomplete := whole.n_rows - whole.n_weightless - whole.reduction.n_obs:
-        notes.append(f"Dropped {incomplete:,} of {whole.n_rows:,} rows for missing values in {_gaps(whole)}.")
-    if whole.n_weightless:
-        notes.append(f"Dropped {whole.n_weightless:,} of {whole.n_rows:,} rows for having zero weight.")
-    return notes
+def _gaps(summary: Summary) -> str:
+    return listed(f"{name!r} ({count:,})" for name, count in summary.missing.most_common())
 
 
-def no_rows(whole: Digest) -> RegselectError:
-    if whole.n_weightless == whole.n_rows:
-        return RegselectError("No row has a positive weight." if whole.n_rows else "The data has no rows.")
+def no_rows(summary: Summary) -> RegselectError:
+    if not summary.n_rows:
+        return RegselectError("The data has no rows.")
+    if not summary.missing:
+        return RegselectError(f"No row has {'any trials' if summary.dropped['no trials'] else 'a positive weight'}.")
     return RegselectError(
-        f"There are no complete rows: each of the {whole.n_rows:,} has missing values, in {_gaps(whole)}. "
+        f"There are no complete rows: each of the {summary.n_rows:,} has missing values, in {_gaps(summary)}. "
         "Leave out the emptiest columns."
     )
 
 
-def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
-    by_reason = defaultdict(list)
-    for name, reason in left_out.items():
-        by_reason[reason].append(repr(name))
-    return [
-        f"Left out {listed(names)}: {'each' if names[1:] else 'it'} holds {reason}."
-        for reason, names in by_reason.items()
-    ]
+def constant_response(name: str, scan: Scan) -> RegselectError:
+    summary = scan.summary
+    subject = f"The response {name!r} less the offset" if scan.plan.first.offsets else f"The response {name!r}"
+    culprits = [column for column, _ in summary.missing.most_common() if column != name]
+    if not culprits:
+        return RegselectError(
+            f"{subject} is constant in the rows used, so there is nothing to explain. Choose another."
+        )
+    worst = [column for column in culprits if summary.missing[column] == summary.missing[culprits[0]]]
+    by_option = f" with {option('drop', worst)}" if set(worst) <= set(scan.plan.implied) else ""
+    return RegselectError(
+        f"{subject} is constant in the {summary.n_used:,} of {summary.n_rows:,} rows that are left once those with "
+        f"missing values in {_gaps(summary)} are dropped. Leave out {listed(map(repr, worst))}{by_option}."
+    )
 
 
 def alias_notes(
     triangle: Triangle,
-    intercept: bool,
-    term_of: np.ndarray,
+    layout: Layout,
     terms: Sequence[str],
     column_names: Sequence[str],
     expected: Collection[int] = (),
 ) -> tuple[str, ...]:
     """Name each exact relation among the columns, but for the `expected` ones, which the coding itself makes."""
-    by_term = defaultdict(list)
-    for relation in relations(triangle, intercept, expected):
+    term_of, by_term = layout.term_of, defaultdict(list)
+    for relation in relations(triangle, layout.intercept, expected):
         by_term[term_of[relation.column]].append(relation)
     if not by_term:
         return ()
@@ -78,6 +100,7 @@ def _equation(relation: Relation, names: Sequence[str]) -> str:
     """As in `total = 2·a - b + 32`."""
     parts = [f"{weight:+.6g}·{names[other]}" for other, weight in zip(relation.others, relation.weights, strict=True)]
     parts = [part[0] + part[3:] if part[1:3] == "1·" else part for part in parts]
-    parts += [f"{relation.constant:+.6g}"] * bool(relation.constant)
+    if relation.constant:
+        parts.append(f"{relation.constant:+.6g}")
     right = " ".join(f"{part[0]} {part[1:]}" if at else part.removeprefix("+") for at, part in enumerate(parts))
     return f"{names[relation.column]} = {right or 0}"

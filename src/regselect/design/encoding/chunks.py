@@ -1,4 +1,4 @@
-"""The columns in use, chunk by chunk: those of a table, and arrays that run beside it."""
+"""The columns in use, chunk by chunk: those of a table, and arrays that go with its rows."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +19,7 @@ class Chunk:
     index: pd.Index
     columns: dict[str, Any]
     in_file: bool = False
+    codes: Mapping[str, Mapping[Hashable, float]] = field(default_factory=dict)  # of the labelled columns' levels
 
     @classmethod
     def of(cls, frame: pd.DataFrame, in_file: bool = False) -> Self:
@@ -34,32 +35,32 @@ class Chunk:
 
 
 @dataclass(frozen=True, eq=False)
-class Feed:
-    """Chunks that can be read again and again."""
+class ChunkReader:
+    """Each iteration over it is a new pass over the table."""
 
     table: Table
     names: Sequence[str]
-    beside: Mapping[str, np.ndarray] = field(default_factory=dict)  # matched to the rows by position
-    whole: bool = False  # all rows in one chunk, for transforms that look across rows
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)  # matched to the rows by position
+    gathered: bool = False  # whether all rows come in one chunk
 
     def __iter__(self) -> Iterator[Chunk]:
         frames = self.table.chunks(self.names)
         start = 0
-        for frame in [_gathered(list(frames))] if self.whole else frames:
+        for frame in [_gathered(list(frames))] if self.gathered else frames:
             rows = slice(start, start := start + len(frame))
-            if all(len(values) >= start for values in self.beside.values()):
+            if all(len(values) >= start for values in self.arrays.values()):
                 chunk = Chunk.of(frame, self.table.in_file)
-                chunk.columns.update((name, values[rows]) for name, values in self.beside.items())
+                chunk.columns.update((name, values[rows]) for name, values in self.arrays.items())
                 yield chunk
-        for name, values in self.beside.items():
-            check_length(name, values, start)
+        for name, values in self.arrays.items():
+            _check_length(name, values, start)
 
     def partitions(self) -> list[Any] | None:
         """Delayed frames, if the table is a Dask DataFrame whose partitions can be reduced one by one."""
-        return None if self.whole or self.beside else self.table.partitions(self.names)
+        return None if self.gathered or self.arrays else self.table.partitions(self.names)
 
 
-def check_length(name: str, values: np.ndarray, n_rows: int) -> None:
+def _check_length(name: str, values: np.ndarray, n_rows: int) -> None:
     if len(values) != n_rows:
         raise RegselectError(f"The data has {n_rows:,} rows but {name} has {len(values):,}. Give one value a row.")
 

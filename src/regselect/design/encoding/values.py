@@ -2,25 +2,32 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from regselect.design.feed import Chunk
-from regselect.errors import RegselectError
-from regselect.formula.terms import Term, Variable
+from regselect.design.bridge import State, Term, Variable, evaluate
+from regselect.design.encoding.chunks import Chunk
+from regselect.errors import RegselectError, option
 from regselect.limits import MAX_LEVELS, MAX_TERMS
 
 Cell = tuple[Hashable, ...]  # a level of each of some factors
-Learned = dict[Variable, dict[int, Any]]  # what each variable's transforms took from the fitting data
+States = dict[Variable, State]  # what each variable's transforms learned from the fitting data
 
 
 class Values:
     """A row is used if every variable has a value in it and its weight is not zero."""
 
-    def __init__(self, chunk: Chunk, variables: Iterable[Variable], learned: Learned, weights: str | None = None):
+    def __init__(
+        self,
+        chunk: Chunk,
+        variables: Iterable[Variable],
+        states: States,
+        *,
+        fitting: bool = False,
+        weights: str | None = None,
+    ) -> None:
         self.chunk = chunk
         self.numbers: dict[Variable, np.ndarray] = {}  # each is columns × rows
         self.factors: dict[Variable, pd.Categorical] = {}
@@ -32,7 +39,10 @@ class Values:
         infinite = {}
         with np.errstate(all="ignore"):
             for variable in variables:
-                values = _evaluate(variable, chunk, learned, counted)
+                state = states.get(variable, {})
+                values = evaluate(variable, chunk.columns, state, fitting=fitting, counted=counted, codes=chunk.codes)
+                if state:
+                    states[variable] = state
                 if isinstance(values, pd.Categorical):
                     self.factors[variable] = values
                     gaps[variable.name] = values.codes < 0
@@ -42,33 +52,63 @@ class Values:
                     gaps[variable.name] = np.isnan(values).any(axis=0)
                     infinite[variable.name] = np.isinf(values).any(axis=0)
 
-        usable = np.ones(len(chunk.index), dtype=bool) if counted is None else counted.copy()
-        self.n_weightless = len(usable) - int(np.count_nonzero(usable))
-        self.missing = Counter[str]()
+        self._usable = np.ones(len(chunk.index), dtype=bool)
+        self.n_used = len(chunk.index)
+        self.used: slice | np.ndarray = slice(None)  # the positions of the used rows in the chunk
+        self.dropped = Counter[str]()  # how many rows went for each reason other than a missing value
+        self.missing = Counter[str]()  # how many rows lack each variable
+        if counted is not None:
+            self.drop(~counted, "zero weight")
         for name, gap in gaps.items():
             if count := np.count_nonzero(gap if counted is None else gap & counted):
                 self.missing[name] = int(count)
-                usable &= ~gap
+                self._usable &= ~gap
+        if self.missing:
+            self._count()
         for name, rows in infinite.items():
-            if (rows := rows & usable).any():
-                where = chunk.row(int(rows.argmax()))
-                raise RegselectError(f"{name!r} is infinite in {where}. Correct that value, or mark it as missing.")
-        self.n_used = int(np.count_nonzero(usable))
-        self._used = None if self.n_used == len(usable) else np.flatnonzero(usable)
+            self.refuse(rows, f"{name!r} is infinite in {{}}. Correct that value, or mark it as missing.")
+
+    def drop(self, rows: np.ndarray, reason: str) -> None:
+        """Stop using the rows of a mask."""
+        if count := np.count_nonzero(rows & self._usable):
+            self.dropped[reason] += int(count)
+            self._usable &= ~rows
+            self._count()
+
+    def refuse(self, rows: np.ndarray, message: str) -> None:
+        """Raise an error if any row of a mask is used. Its name replaces the last {} of the message."""
+        if (rows := rows & self._usable).any():
+            raise RegselectError(self.chunk.row(int(rows.argmax())).join(message.rsplit("{}", 1)))
 
     def positions(self, rows: slice) -> slice | np.ndarray:
         """Where in the chunk some of the used rows are."""
-        return rows if self._used is None else self._used[rows]
+        return rows if isinstance(self.used, slice) else self.used[rows]
+
+    def column(self, variable: Variable, role: str) -> np.ndarray:
+        """The values of a variable that has to be one column of numbers."""
+        if variable in self.factors:
+            raise RegselectError(f"The {role} {variable.name!r} is text or a factor. Give a numeric column.")
+        if len(self.numbers[variable]) != 1:
+            raise RegselectError(f"The {role} {variable.name!r} has several columns. Give one.")
+        return self.numbers[variable][0]
+
+    def offset(self, variables: Sequence[Variable]) -> np.ndarray | None:
+        """The sum of these offsets, if there are any."""
+        return np.sum([self.column(variable, "offset") for variable in variables], axis=0) if variables else None
 
     def cells(self, factors: Term) -> tuple[np.ndarray, list[Cell]]:
-        """The combinations of levels that occur in the used rows, and for each such row the number of its own."""
+        """For each used row the number of its cell, and the cells that occur in those rows."""
         if factors not in self._cells:
             self._cells[factors] = self._levels(factors[0]) if len(factors) == 1 else self._crossed(factors)
         return self._cells[factors]
 
+    def _count(self) -> None:
+        self.used = np.flatnonzero(self._usable)
+        self.n_used = int(np.count_nonzero(self._usable))
+
     def _levels(self, variable: Variable) -> tuple[np.ndarray, list[Cell]]:
         factor = self.factors[variable]
-        codes = factor.codes[self.positions(slice(None))]
+        codes = factor.codes[self.used]
         occurs = np.bincount(codes, minlength=len(factor.categories)) > 0
         check_levels(variable, int(occurs.sum()))
         if occurs.all():
@@ -88,7 +128,7 @@ def check_levels(variable: Variable, count: int) -> None:
     if count > MAX_LEVELS:
         raise RegselectError(
             f"The factor {variable.name!r} has {count:,} levels or more, and the limit is {MAX_LEVELS:,}. "
-            "Group its levels, or leave it out."
+            f"Group its levels, leave it out, or absorb it with {option('absorb')}."
         )
 
 
@@ -96,34 +136,6 @@ def too_wide() -> RegselectError:
     return RegselectError(
         f"The terms need more than the limit of {MAX_TERMS:,} columns. Cross fewer factors, or group their levels."
     )
-
-
-def _evaluate(variable: Variable, chunk: Chunk, learned: Learned, counted: np.ndarray | None) -> Any:
-    """A Categorical, or floats as columns × rows."""
-    if variable.code is None:
-        values = chunk.columns[variable.name]
-        if isinstance(values, np.ndarray):
-            return values[None]
-    else:
-        from regselect.formula.evaluation import compute  # it loads formulaic, which plain columns do not need
-
-        values = compute(variable, chunk.columns, learned.setdefault(variable, {}), counted)
-        if np.ndim(values) not in (1, 2) or len(values) != len(chunk.index) or 0 in np.shape(values)[1:]:
-            raise RegselectError(f"{variable.name!r} does not give one value for each row. Correct it or remove it.")
-    if isinstance(values, pd.Categorical):
-        return values
-    if np.ndim(values) == 2:
-        return pd.DataFrame(values).to_numpy(float, na_value=np.nan).T
-    series = pd.Series(values).infer_objects()
-    if series.dtype.kind in "fiub":
-        return series.to_numpy(float, na_value=np.nan)[None]
-    if series.dtype.kind == "O":
-        return series.astype("category").array
-    if series.dtype.kind == "c":
-        raise RegselectError(f"{variable.name!r} is complex. Take its real part.")
-    example = f"I({variable.text}.dt.year) or C({variable.text}.dt.month)"
-    hint = f", such as {example}" if variable.code is None else ""
-    raise RegselectError(f"{variable.name!r} holds dates or times. Make a number or a factor of it{hint}.")
 
 
 def _checked_weights(chunk: Chunk, name: str) -> np.ndarray:
