@@ -138,7 +138,7 @@ def test_labels_come_back_with_the_rows_used(mixed):
     mixed.loc[3, "x"] = np.nan
     for labels in "c", mixed.c.tolist():
         (rows,) = build_design("y ~ x", mixed, labels=labels).rows()
-        assert rows.labels.tolist() == mixed.c.drop(3).tolist()
+        assert rows.clusters[0].tolist() == pd.factorize(mixed.c.drop(3))[0].tolist()
     assert "c" not in build_design("y ~ .", mixed, labels="c").terms
 
 

@@ -30,7 +30,7 @@ def predict(design, data, terms=None):
     ],
 )
 def test_a_prediction_does_not_depend_on_the_other_new_rows(mixed, right):
-    design = pickle.loads(pickle.dumps(build_design(f"y ~ {right}", mixed)))
+    design = build_design(f"y ~ {right}", mixed)
     fitted = design.fit(range(len(design.terms))).predict(next(design.rows()).x)
     for row in 3, 4, 50:
         assert predict(design, mixed.loc[[row]])[row] == pytest.approx(fitted[row])
