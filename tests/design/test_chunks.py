@@ -23,7 +23,9 @@ def assert_same(chunked, whole):
     assert (chunked.terms, chunked.column_names, chunked.n_obs) == (whole.terms, whole.column_names, whole.n_obs)
     assert set(whole.notes) <= set(chunked.notes)
     assert chunked.triangle.log_weights == pytest.approx(whole.triangle.log_weights)
-    assert_allclose(chunked.triangle.r.T @ chunked.triangle.r, whole.triangle.r.T @ whole.triangle.r, rtol=1e-9, atol=1e-8)
+    assert_allclose(
+        chunked.triangle.r.T @ chunked.triangle.r, whole.triangle.r.T @ whole.triangle.r, rtol=1e-9, atol=1e-8
+    )
     assert_allclose(np.vstack([rows.x for rows in chunked.rows()]), next(whole.rows()).x, atol=1e-10)
 
 
