@@ -1,1 +1,28 @@
-"""Formula text as terms, and the values of their expressions. It knows no file and no fit."""
+"""The language of formulas. It is closed: text is parsed and looked up here, and is never run as Python.
+
+syntax        text -> a tree
+expressions   a tree -> a Variable, whose names are columns and functions
+parsing       a tree -> a Formula (terms), by the operators between terms
+evaluation    a Variable and some rows -> values
+functions/    all that an expression can compute
+"""
+
+from regselect.formula.evaluation import State, evaluate
+from regselect.formula.expressions import Variable
+from regselect.formula.functions.values import label
+from regselect.formula.parsing import parse_absorbed, parse_formula, parse_terms
+from regselect.formula.syntax import quote
+from regselect.formula.terms import Formula, Term
+
+__all__ = [
+    "Formula",
+    "State",
+    "Term",
+    "Variable",
+    "evaluate",
+    "label",
+    "parse_absorbed",
+    "parse_formula",
+    "parse_terms",
+    "quote",
+]

@@ -1,103 +1,100 @@
-"""Computing the Python inside a formula. A truth counts as 0 or 1, and is missing where what it rests on is."""
+"""The values of a variable on some rows."""
 
-import ast
-import operator
-from collections.abc import Callable, Mapping
-from functools import lru_cache, reduce
-from types import CodeType
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regselect.errors import RegselectError
-from regselect.formula.terms import Variable
-from regselect.formula.transforms import NAMESPACE, Learner, Lesson, ifelse, numbers
+from regselect.formula.expressions import Variable, is_truth, write
+from regselect.formula.functions import FUNCTIONS, Kind
+from regselect.formula.functions.rowwise import ifelse
+from regselect.formula.functions.values import Factor, TransformState
+from regselect.formula.syntax import Call, Column, Constant, Node
 
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "Lt": operator.lt,
-    "LtE": operator.le,
-    "Gt": operator.gt,
-    "GtE": operator.ge,
-    "Eq": operator.eq,
-    "NotEq": operator.ne,
-}
+State = dict[str, Any]
+"""What a variable's functions learned from the fitting data, as plain JSON values under the text of each call."""
 
-
-def compute(variable: Variable, columns: Mapping[str, Any], learned: dict[int, Any], counted: np.ndarray | None) -> Any:
-    """The value of an expression. What it learns from these rows goes into `learned`, unless it is there already."""
-
-    def call(number: int, function: Any, /, *args: Any, **options: Any) -> Any:
-        if isinstance(function, Learner):
-            return function.apply(Lesson(counted, learned.setdefault(number, {})), *args, **options)
-        if number in learned:
-            return learned[number]
-        result = (ifelse if function is np.where else function)(*args, **options)
-        if isinstance(result, float | int | np.number):
-            learned[number] = result  # a summary such as x.mean() keeps its value on new data
-        return result
-
-    scope = {"__builtins__": {}, "_call": call, "_operate": _operate, "Q": lambda name: pd.Series(columns[name])}
-    try:
-        with np.errstate(all="ignore"):
-            return eval(_compiled(variable.code), NAMESPACE | scope)
-    except (RegselectError, MemoryError):
-        raise
-    except Exception as error:
-        text = [name for name in variable.columns if isinstance(columns[name], pd.Categorical)]
-        hint = f" Column {text[0]!r} is a factor, not a number." if text else ""
-        raise RegselectError(f"Cannot compute {variable.name!r}: {str(error).rstrip('.')}.{hint}") from error
+Codes = Mapping[str, Mapping[Hashable, float]]
+"""For each column that has value labels, the code behind each label."""
 
 
-def _operate(kind: str, first: Any, *others: Any) -> Any:
-    """An operator, by the name of its node, on columns."""
-    match kind:
-        case "Number":
-            return pd.Series(numbers(first)) if pd.api.types.is_bool_dtype(first) and np.ndim(first) == 1 else first
-        case "Not":
-            return ~_truth(first)
-        case "And" | "Or":
-            return reduce(operator.and_ if kind == "And" else operator.or_, map(_truth, [first, *others]))
-        case "In":
-            truth, missing = first.isin(others[0]), first.isna()
-        case _:
-            truth, missing = _COMPARISONS[kind](first, others[0]), pd.isna(first) | pd.isna(others[0])
-    return pd.Series(truth, dtype="boolean").mask(missing) if np.any(missing) else truth
+def evaluate(
+    variable: Variable,
+    columns: Mapping[str, Any],
+    state: State,
+    *,
+    fitting: bool = False,
+    counted: np.ndarray | None = None,
+    codes: Codes | None = None,
+    index: pd.Index | None = None,
+) -> np.ndarray | pd.Categorical:
+    """A Categorical, or floats as columns × rows. When `fitting`, `state` is filled from the `counted` rows."""
+    if variable.is_column:
+        values = columns[variable.name]
+        if isinstance(values, pd.Categorical):
+            return values
+        if values.dtype.kind == "f":
+            return values[None]
+    values = Evaluator(variable, columns, state, fitting, counted, codes or {}, index).checked(variable.tree)
+    if isinstance(values, Factor):
+        return pd.Categorical.from_codes(values.positions, pd.Index(values.levels), validate=False)
+    if isinstance(values, pd.Index):
+        hint = f", such as I({variable.text}.dt.year) or C({variable.text}.dt.month)" if variable.is_column else ""
+        raise RegselectError(f"{variable.name!r} holds dates or times. Make a number or a factor of it{hint}.")
+    if not isinstance(values, np.ndarray) or not values.ndim:
+        raise RegselectError(f"{variable.name!r} does not give one value for each row. Correct it or remove it.")
+    return np.atleast_2d(values)
 
 
-def _truth(values: Any) -> Any:
-    return _operate("NotEq", pd.Series(numbers(values)), 0) if np.ndim(values) else np.bool_(values)
+@dataclass(frozen=True)
+class Evaluator:
+    """Computes the parts of one variable's tree."""
+
+    variable: Variable
+    columns: Mapping[str, Any]
+    state: State
+    fitting: bool = False
+    counted: np.ndarray | None = None
+    codes: Codes = field(default_factory=dict)
+    index: pd.Index | None = None
+
+    def checked(self, node: Node) -> Any:
+        """The value of a node. Whatever goes wrong is put down to the variable, or to its saved state."""
+        try:
+            with np.errstate(all="ignore"):
+                return self._value(node)
+        except RegselectError as error:
+            raise RegselectError(f"Cannot compute {self.variable.name!r}. {error}") from None
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            advice = "Check its arguments" if self.fitting else "If the model was loaded, its file may be damaged"
+            raise RegselectError(
+                f"Cannot compute {self.variable.name!r}: {str(error).rstrip('.')}. {advice}."
+            ) from error
+
+    def _value(self, node: Node) -> Any:
+        match node:
+            case Column(name):
+                return self._column(name)
+            case Constant(value):
+                return value
+            case Call(name, args, keywords):
+                function, values = FUNCTIONS[name], [self._value(arg) for arg in args]
+                if name in ("C", "factor", "as.factor") and args and is_truth(args[0]):
+                    values[0] = ifelse(values[0], "True", "False")
+                if function.kind is not Kind.ROW_WISE:
+                    values.insert(0, TransformState(self.state, write(node), self.fitting, self.counted))
+                return function.apply(*values, **{key.replace(".", "_"): self._value(v) for key, v in keywords})
+
+    def _column(self, name: str) -> Any:
+        values = self.columns[name]
+        if isinstance(values, pd.Categorical):
+            return Factor(values.codes, values.categories.tolist(), self.codes.get(name, {}), name)
+        return np.asarray(values, dtype=float) if values.dtype.kind in "fiub" else pd.Index(values)
 
 
-def _operation(kind: str, *operands: ast.expr) -> ast.expr:
-    return ast.Call(ast.Name("_operate", ast.Load()), [ast.Constant(kind), *operands], [])
-
-
-class _Instrument(ast.NodeTransformer):
-    """Sends each call, numbered, through `_call`, and whatever makes or uses a truth through `_operate`."""
-
-    calls = 0
-
-    def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.Lambda):
-            return node  # it runs once a row, so none of its values is a summary
-        match self.generic_visit(node):
-            case ast.Call(function, args, keywords):
-                self.calls += 1
-                return ast.Call(ast.Name("_call", ast.Load()), [ast.Constant(self.calls), function, *args], keywords)
-            case ast.Compare(left, [test], [right]) if type(test).__name__ in (*_COMPARISONS, "In"):
-                return _operation(type(test).__name__, left, right)
-            case ast.BoolOp(connective, operands):
-                return _operation(type(connective).__name__, *operands)
-            case ast.UnaryOp(ast.Not(), operand):
-                return _operation("Not", operand)
-            case ast.UnaryOp(sign, operand):
-                return ast.UnaryOp(sign, _operation("Number", operand))
-            case ast.BinOp(left, arithmetic, right):
-                return ast.BinOp(_operation("Number", left), arithmetic, _operation("Number", right))
-        return node
-
-
-@lru_cache(maxsize=1024)
-def _compiled(code: str) -> CodeType:
-    return compile(ast.fix_missing_locations(_Instrument().visit(ast.parse(code, mode="eval"))), "<formula>", "eval")
+def compute(variable: Variable, columns: Mapping[str, Any], learned: State, counted: np.ndarray | None) -> Any:
+    values = evaluate(variable, columns, learned, fitting=not learned, counted=counted)
+    return values if isinstance(values, pd.Categorical) else values.T

@@ -1,143 +1,280 @@
-"""Reading the Python inside a formula. Nothing here runs it."""
+"""From a syntax tree to a variable: every name is looked up, and whatever the language lacks is refused."""
 
-import ast
-import re
+import math
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, Self
 
-import numpy as np
-
-from regselect.data import Table
 from regselect.errors import RegselectError, unknown
-from regselect.formula.terms import Variable
-from regselect.formula.transforms import FACTOR_MAKERS, NAMESPACE, ROW_WISE
-
-_WORDS = re.compile(
-    r"""(?P<string>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')
-    | `(?P<quoted>[^`]*)`
-    | (?<![\w.])(?P<word>[^\W\d][\w.]*+)(?P<not_a_column>\s*(?:\(|=(?!=)))?
-    | \^ | &&? | \|\|? | ~ | !(?!=) | %in% | %%""",
-    re.VERBOSE,
+from regselect.formula.functions import CONSTANTS, FUNCTIONS, TRUTHS, Kind, check_call, not_offered
+from regselect.formula.syntax import (
+    COMPARISONS,
+    MAX_DEPTH,
+    PRECEDENCE,
+    PREFIX,
+    Call,
+    Column,
+    Constant,
+    Name,
+    Node,
+    parse,
+    quote,
+    string,
+    too_deep,
 )
-_AS_PYTHON = {  # as words, the logical operators bind less tightly than comparisons, as they do in R
-    "^": "**",
-    "%%": "%",
-    "%in%": " in ",
-    "as.factor(": "factor(",
-    "&": " and ",
-    "&&": " and ",
-    "|": " or ",
-    "||": " or ",
-    "!": " not ",
-    "~": " not ",
-}
-_NOT_OFFERED = {
-    "offset": "Subtract it from the response, as in I(y - z) ~ x.",
-    "ns": "For a natural spline use cr(x, df=4, constraints='center').",
-}
+
+_IN_PYTHON = {"^": "**", "%%": "%", "%/%": "//", "{": "I"}
+_ZERO, _ONE = Constant(0.0), Constant(1.0)
 
 
-def read_expression(source: str, name: str, table: Table) -> Variable:
-    """The variable that some Python stands for. Nothing is run."""
+class Names(Protocol):
+    """What a formula needs to know of a table."""
 
-    def as_python(match: re.Match[str]) -> str:
-        if match["quoted"] is not None:
-            return f"Q({match['quoted']!r})"
-        if match["word"] in table.columns and not match["not_a_column"]:
-            return f"Q({match['word']!r})"
-        return _AS_PYTHON.get(match[0], match[0])
+    @property
+    def columns(self) -> Collection[str]: ...
 
-    try:
-        tree = ast.parse(_WORDS.sub(as_python, source).strip(), mode="eval").body
-    except SyntaxError as error:
-        raise RegselectError(f"Cannot read {name!r} in the formula: {error.msg}.") from None
-    bound = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    variable = _variable(_Resolver(table, bound).visit(tree), name)
-    if not variable.columns:
-        raise RegselectError(f"{name!r} in the formula uses no column of the data. Remove it.")
-    return variable
+    def resolve(self, name: str) -> str: ...
 
 
-class _Resolver(ast.NodeTransformer):
-    """Turns every mention of a column into Q("its exact name"), and refuses names that mean nothing."""
+class Panel(NamedTuple):
+    """The columns that lags go by."""
 
-    def __init__(self, table: Table, bound: set[str]) -> None:
-        self.table, self.known = table, NAMESPACE.keys() | bound
-
-    def lookup(self, name: str) -> ast.Call:
-        return ast.Call(ast.Name("Q", ast.Load()), [ast.Constant(self.table.resolve(name))], [])
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return node if node.id in self.known else self.lookup(node.id)
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        if (column := _column(node)) is not None:
-            return self.lookup(column)
-        if isinstance(node.func, ast.Name) and node.func.id not in self.known:
-            if advice := _NOT_OFFERED.get(node.func.id):
-                raise RegselectError(f"{node.func.id}() is not offered in formulas. {advice}")
-            raise unknown("function", node.func.id, (name for name in NAMESPACE if name not in {"TRUE", "FALSE"}))
-        if ast.unparse(node.func) in FACTOR_MAKERS and re.search(
-            r"\b(Sum|Helmert|Diff|Poly|contr\.(?!tr))", _rest(node)
-        ):
-            raise RegselectError("Only treatment contrasts are offered. Leave the contrast out: it changes no fit.")
-        return self.generic_visit(node)
+    unit: str | None = None
+    time: str | None = None
 
 
-def _rest(call: ast.Call) -> str:
-    """The names in a call's arguments after the first."""
-    nodes = (node for argument in [*call.args[1:], *call.keywords] for node in ast.walk(argument))
-    return " ".join(ast.unparse(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute))
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """A column, or an expression in columns. Two are equal if they differ only in spelling."""
+
+    columns: tuple[str, ...]  # all that it reads
+    code: str | None  # the expression in its standard spelling; None for a bare column
+    name: str = field(compare=False)  # as typed
+    tree: Node = field(compare=False, repr=False)
+    spelling: str = field(default="", compare=False)
+    panel: Panel = field(default=Panel(), compare=False)
+
+    @classmethod
+    def column(cls, name: str) -> Self:
+        return cls((name,), None, name, Column(name))
+
+    @classmethod
+    def of(cls, tree: Node, name: str = "", spelling: str = "", panel: Panel = Panel()) -> Self:  # noqa: B008
+        """The variable of a tree whose names have been looked up."""
+        if isinstance(tree, Column):
+            return cls.column(tree.name)
+        code, panel = write(tree), panel if Kind.ACROSS_ROWS in _kinds(tree) else Panel()
+        columns = dict.fromkeys([*columns_in(tree), *filter(None, panel)])
+        return cls(tuple(columns), code, name or code, tree, spelling or code, panel)
+
+    @property
+    def is_column(self) -> bool:
+        return self.code is None
+
+    @property
+    def text(self) -> str:
+        """As a formula must have it: as typed, unless Python would read its operators otherwise."""
+        return self.spelling or quote(self.name)
+
+    @property
+    def row_wise(self) -> bool:
+        """Whether each row's value depends on that row alone, even when fitting."""
+        return self.is_column or _kinds(self.tree) <= {Kind.ROW_WISE}
+
+    @property
+    def across_rows(self) -> bool:
+        """Whether a row's value depends on other rows even after fitting."""
+        return not self.is_column and Kind.ACROSS_ROWS in _kinds(self.tree)
+
+    @property
+    def base(self) -> "Variable | None":
+        """What this is a square, cube or higher power of."""
+        base = _base(self.tree)
+        return Variable.of(base, panel=self.panel) if base else None
+
+    def to_json(self) -> Any:
+        if self.is_column:
+            return self.name
+        panel = {role: name for role, name in self.panel._asdict().items() if name}
+        return {"name": self.name, "expression": self.text, "columns": list(self.columns), **panel}
+
+    @staticmethod
+    def from_json(saved: Any) -> "Variable":
+        if isinstance(saved, str):
+            return Variable.column(saved)
+        name, text, columns = saved["name"], saved["expression"], saved["columns"]
+        panel = Panel(*map(saved.get, Panel._fields))
+        if not all(isinstance(item, str) for item in (name, text, *columns, *filter(None, panel))):
+            raise TypeError("The name, expression and columns of a variable must be text.")
+        variable = Binder(_SavedNames(columns), panel).variable(parse(text))
+        return variable if variable.is_column else replace(variable, name=name, spelling=text)
 
 
-def _column(node: ast.AST) -> str | None:
-    match node:
-        case ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
-            return name
-    return None
+class _SavedNames(NamedTuple):
+    columns: Collection[str]
+
+    def resolve(self, name: str) -> str:
+        if name not in self.columns:
+            raise unknown("column", name, self.columns)
+        return name
 
 
-def _variable(tree: ast.expr, name: str) -> Variable:
-    if (column := _column(tree)) is not None:
-        return Variable.column(column)
-    columns = tuple(dict.fromkeys(column for node in ast.walk(tree) if (column := _column(node)) is not None))
-    base = _base(tree)
-    return Variable(columns, ast.unparse(tree), name, _variable(base, name) if base else None, _is_row_wise(tree))
+class Binder:
+    """Looks names up in a table and among the functions, and rewrites R's operators as Python's."""
+
+    def __init__(self, table: Names, panel: Panel) -> None:
+        self.table, self.panel, self.columns = table, panel, frozenset(table.columns)
+        self.respelt = False
+
+    def variable(self, node: Node) -> Variable:
+        self.respelt = False
+        tree, typed = self.bind(node), node.source if isinstance(node, Call) else getattr(node, "word", "")
+        variable = Variable.of(tree, typed, "" if self.respelt else typed, self.panel)
+        if not variable.is_column and not columns_in(tree):
+            raise RegselectError(f"{variable.name!r} in the formula uses no column of the data. Remove it.")
+        return variable
+
+    def bind(self, node: Node, depth: int = 0) -> Node:
+        if depth > MAX_DEPTH:
+            raise too_deep()
+        match node:
+            case Name(word):
+                return self._word(word)
+            case Column(name) | Call("Q", [Constant(str(name))], []):
+                return self._column(name)
+            case Call("(", [inner], []):
+                return self.bind(inner, depth + 1)
+            case Call(function, args, keywords):
+                bound = tuple([self.bind(arg, depth + 1) for arg in args])
+                named = tuple([(key, self.bind(self._flag(value), depth + 1)) for key, value in keywords])
+                return self._call(function, bound, named)
+        return node
+
+    def _column(self, name: str) -> Column:
+        resolved = self.table.resolve(name)
+        self.respelt |= resolved != name
+        return Column(resolved)
+
+    def _flag(self, node: Node) -> Node:
+        """R's T and F, which count only as the value of a named argument."""
+        is_flag = isinstance(node, Name) and node.word in ("T", "F") and node.word not in self.columns
+        return Constant(node == Name("T")) if is_flag else node
+
+    def _word(self, word: str) -> Node:
+        if word in self.columns:
+            self.respelt |= "." in word
+            return Column(word)
+        if word in CONSTANTS:
+            return Constant(CONSTANTS[word])
+        try:
+            return self._column(word)
+        except RegselectError as error:
+            if member := self._member(word):
+                return self._call(member[1], (member[0],), ())
+            raise not_offered(word, otherwise=error) from None
+
+    def _member(self, word: str) -> tuple[Column, str] | None:
+        """`day.dt.month` as the column `day` and the member `.dt.month`."""
+        parts = word.rsplit(".", 3)
+        for n_owner in range(len(parts) - 1, 0, -1):
+            with suppress(RegselectError):
+                return self._column(".".join(parts[:n_owner])), "." + ".".join(parts[n_owner:])
+        return None
+
+    def _call(self, function: str, args: tuple[Node, ...], keywords: tuple[tuple[str, Node], ...]) -> Node:
+        self.respelt |= function in {*_IN_PYTHON, "&", "|", "!", "~", "%in%"}
+        function = _IN_PYTHON.get(function, function)
+        match function, args:
+            case "!" | "~", [operand]:
+                return Call("==", (operand, _ZERO))
+            case "&" | "|", _:
+                return Call(function, tuple(arg if is_truth(arg) else Call("!=", (arg, _ZERO)) for arg in args))
+            case "%in%", [left, right]:
+                return Call(".isin", (left, Call("c", (right,)) if isinstance(right, Constant) else right))
+            case "+" | "-", [first, *others] if all(map(is_truth, args)):  # NumPy would take the sum for "or"
+                self.respelt = True
+                return Call(function, (Call("*", (_ONE, first)), *others))
+        if function not in FUNCTIONS:
+            member = self._member(function)
+            if member is None or member[1] not in FUNCTIONS:
+                raise not_offered(member[1] if member else function)
+            function, args = member[1], (member[0], *args)
+        check_call(function, len(args), [key for key, _ in keywords])
+        if function == "lag":  # one spelling for lag(x), lag(x, 1) and lag(x, k=1)
+            given = dict(zip(("x", "k"), args, strict=False)) | dict(keywords)
+            args, keywords = (given["x"], given.get("k", _ONE)), ()
+        return Call(function, args, keywords)
 
 
-def _base(tree: ast.expr) -> ast.expr | None:
-    """What the expression is a square, cube or higher power of."""
+def is_truth(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in TRUTHS
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """A node and all below it, from left to right."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, Call):
+            pending += reversed([*node.args, *(value for _, value in node.keywords)])
+
+
+def columns_in(tree: Node) -> list[str]:
+    return [node.name for node in walk(tree) if isinstance(node, Column)]
+
+
+def _kinds(tree: Node) -> set[Kind]:
+    return {FUNCTIONS[node.function].kind_of(node) for node in walk(tree) if isinstance(node, Call)}
+
+
+def _base(tree: Node) -> Node | None:
     match tree:
-        case ast.Call(ast.Name("I"), [inner]):
+        case Call("I", [inner]):
             return _base(inner)
-        case ast.Call(ast.Attribute(ast.Name("np"), "square"), [base]):
+        case Call("np.square", [base]):
             return base
-        case ast.BinOp(base, ast.Mult(), other) if ast.dump(base) == ast.dump(other):
+        case Call("*", [base, other]) if base == other:
             return base
-        case ast.BinOp(base, ast.Pow(), ast.Constant(int(power) | float(power))) | ast.Call(
-            ast.Attribute(ast.Name("np"), "power"), [base, ast.Constant(int(power) | float(power))]
-        ) if power >= 2 and power % 1 == 0:
+        case Call("**" | "np.power", [base, Constant(float(power))]) if power >= 2 and power % 1 == 0:
             return base
     return None
 
 
-def _is_row_wise(tree: ast.AST) -> bool:
-    """Whether the expression is sure to give the same values chunk by chunk as on all the rows at once."""
-    match tree:
-        case ast.Constant() | ast.Name() | ast.Call(ast.Name("Q")):
-            return True
-        case ast.BinOp(left, op, right):
-            return not isinstance(op, ast.MatMult) and _is_row_wise(left) and _is_row_wise(right)
-        case ast.Compare(left, _, [right]):
-            return _is_row_wise(left) and _is_row_wise(right)
-        case ast.BoolOp(_, operands):
-            return all(map(_is_row_wise, operands))
-        case ast.UnaryOp(_, inner) | ast.keyword(_, inner):
-            return _is_row_wise(inner)
-        case ast.Call(ast.Name(name), [inner], []) if name in FACTOR_MAKERS:
-            return _is_row_wise(inner)
-        case ast.Call(ast.Name(name), args, keywords):
-            return name in ROW_WISE and all(map(_is_row_wise, [*args, *keywords]))
-        case ast.Call(ast.Attribute(ast.Name("np"), name), args, []):
-            function = getattr(np, name, None)
-            elementwise = isinstance(function, np.ufunc) and not function.signature
-            return (elementwise or name in {"where", "clip", "round"}) and all(map(_is_row_wise, args))
-    return False
+def write(node: Node, above: int = 0) -> str:
+    """A bound tree as text whose operators mean the same here and in Python."""
+    match node:
+        case Column(name):
+            return quote(name, backticks=False)
+        case Constant(str(text)):
+            return string(text)
+        case Constant(float(number)):
+            return repr(number).removesuffix(".0") if math.isfinite(number) else f"np.{number}"
+        case Constant(other):
+            return str(other)
+        case Call(symbol, [operand]) if symbol in PREFIX:
+            level = PREFIX[symbol]
+            text = symbol + write(operand, level)
+        case Call("**", [left, right]):
+            level = PRECEDENCE["**"]
+            text = f"{write(left, level)}**{write(right, level - 1)}"
+        case Call(symbol, [left, right]) if symbol in ("&", "|", *COMPARISONS):  # R and Python rank these differently
+            level = PRECEDENCE["=="]
+            text = f"{write(left, level)} {symbol} {write(right, level)}"
+        case Call(symbol, [left, right]) if symbol in PRECEDENCE:
+            level = PRECEDENCE[symbol]
+            text = f"{write(left, level - 1)} {symbol} {write(right, level)}"
+        case Call():
+            return _write_call(node)
+    return text if level > above else f"({text})"
+
+
+def _write_call(call: Call) -> str:
+    function, args = call.function, call.args
+    if function.startswith("."):
+        owner, args = write(args[0], PRECEDENCE["**"]), args[1:]
+        function = (f"({owner})" if isinstance(call.args[0], Constant) else owner) + function
+    listed = ", ".join([*map(write, args), *[f"{key}={write(value)}" for key, value in call.keywords]])
+    if function == "c":
+        return f"[{listed}]"
+    return function if FUNCTIONS[call.function].is_attribute else f"{function}({listed})"

@@ -1,47 +1,28 @@
-"""Variables, the terms that multiply them, and how both are written."""
+"""A formula with its operators expanded: a response, and terms that are products of variables."""
 
-import keyword
-import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from math import comb
-from typing import Self
+from typing import Any, Self
 
-
-@dataclass(frozen=True, slots=True)
-class Variable:
-    """A column, or an expression in columns."""
-
-    columns: tuple[str, ...]
-    code: str | None  # Python, with Q("name") for each column; None for a bare column
-    name: str = field(compare=False)  # as the user wrote it
-    base: "Variable | None" = field(default=None, compare=False)  # of a power
-    row_wise: bool = field(default=True, compare=False)  # whether each row's value depends on that row alone
-
-    @classmethod
-    def column(cls, name: str) -> Self:
-        return cls((name,), None, name)
-
-    @property
-    def text(self) -> str:
-        """As a formula must have it."""
-        return quote(self.name) if self.code is None else self.name
-
+from regselect.formula.expressions import Variable
 
 Term = tuple[Variable, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """A formula with its operators expanded."""
-
     response: Variable
     terms: tuple[Term, ...]
     intercept: bool
     implied: frozenset[str] = frozenset()  # the columns that only `.` brought in
+    offsets: tuple[Variable, ...] = ()
+    failures: Variable | None = None  # the second column of cbind(successes, failures)
+    absorbed: tuple[Term, ...] = ()
+    previous_lag: Mapping[Variable, Variable] = field(default_factory=dict)  # within each lag(x, 0:4)
 
     @classmethod
     def of_columns(cls, response: str, names: Sequence[str], intercept: bool) -> Self:
@@ -58,16 +39,14 @@ class Formula:
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
-        """Those on the right-hand side."""
+        """Those of the terms."""
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """A name for each term. A column called `a:b` is quoted only if the interaction is there too."""
         names = [":".join([variable.name for variable in term]) for term in self.terms]
-        if len(set(names)) == len(names):
-            return tuple(names)
-        return tuple(":".join(variable.text for variable in term) for term in self.terms)
+        return tuple(names if len(set(names)) == len(names) else map(_text, self.terms))
 
     @cached_property
     def parents(self) -> dict[int, list[int]]:
@@ -92,19 +71,61 @@ class Formula:
             if len(key) > 1
         }
 
+    @property
+    def needs(self) -> dict[int, set[int]]:
+        """An interaction needs its parents, a power its base and a lag the one before, where the formula has them."""
+        needs = {term: set(parents) for term, parents in self.parents.items()}
+        bases = {v: frozenset([base]) for v in self.variables if not v.is_column and (base := v.base)}
+        if not bases and not self.previous_lag:
+            return needs
+        numbers = {frozenset(term): number for number, term in enumerate(self.terms)}
+        for term, number in numbers.items():
+            wanted = [bases[variable] for variable in term if variable in bases]
+            for variable in term:
+                earlier = self.previous_lag.get(variable)
+                while earlier and term - {variable} | {earlier} not in numbers:
+                    earlier = self.previous_lag.get(earlier)
+                if earlier:
+                    wanted.append(term - {variable} | {earlier})
+            needs.setdefault(number, set()).update(numbers[other] for other in wanted if other in numbers)
+        return needs
 
-def quote(name: str) -> str:
-    """A column's name as formula text that can only look that column up."""
-    if re.fullmatch(r"[^\W\d]\w*", name) and not keyword.iskeyword(name):
-        return name
-    if name.isprintable() and re.fullmatch(r"[^`\\]+", name):
-        return f"`{name}`"
-    escaped = re.sub(r"[^\w ]", lambda match: _escape(ord(match[0])), name)
-    return f"Q('{escaped}')"
+    def spell(self, terms: Sequence[str]) -> str:
+        """Formula text with these terms, and with all that every model of this formula has."""
+        response = f"cbind({self.response.text}, {self.failures.text})" if self.failures else self.response.text
+        text = spell(response, [*terms, *(f"offset({offset.text})" for offset in self.offsets)], self.intercept)
+        return f"{text} | {' + '.join(map(_text, self.absorbed))}" if self.absorbed else text
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "response": self.response.to_json(),
+            "failures": self.failures.to_json() if self.failures else None,
+            "intercept": self.intercept,
+            "terms": [[variable.to_json() for variable in term] for term in self.terms],
+            "offsets": [offset.to_json() for offset in self.offsets],
+            "absorbed": [[variable.to_json() for variable in term] for term in self.absorbed],
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Self:
+        lists = [saved["terms"], saved["offsets"], saved["absorbed"], *saved["terms"], *saved["absorbed"]]
+        if not (
+            isinstance(saved["intercept"], bool) and all(isinstance(item, list) for item in lists) and all(lists[3:])
+        ):
+            raise TypeError("Terms must be lists of variables, and the intercept true or false.")
+        read = Variable.from_json
+        return cls(
+            read(saved["response"]),
+            tuple(tuple(map(read, term)) for term in saved["terms"]),
+            saved["intercept"],
+            offsets=tuple(map(read, saved["offsets"])),
+            failures=None if saved["failures"] is None else read(saved["failures"]),
+            absorbed=tuple(tuple(map(read, term)) for term in saved["absorbed"]),
+        )
 
 
-def _escape(code: int) -> str:
-    return f"\\x{code:02x}" if code < 256 else f"\\U{code:08x}"
+def _text(term: Term) -> str:
+    return ":".join(variable.text for variable in term)
 
 
 def spell(response: str, terms: Sequence[str], intercept: bool) -> str:
