@@ -40,7 +40,7 @@ def parse_formula(
     responses = _responses(left, binder)
     absorbed: tuple[Term, ...] = ()
     if isinstance(right, Call) and right.function == "|":
-        right, absorbed = right.args[0], _absorbed(right.args[1], binder)
+        absorbed, right = _absorbed(right.args[1], binder), right.args[0]
 
     taken = {unit, time, *(name for v in responses for name in v.columns)}
     taken.update(name for term in absorbed for variable in term for name in variable.columns)

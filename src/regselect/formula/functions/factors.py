@@ -34,7 +34,7 @@ def factor(x: Any, levels: Any = None, labels: Any = None) -> Factor:
     names = wanted if labels is None else list(map(label, listed(labels)))
     if not len(set(map(label, wanted))) == len(set(names)) == len(names) == len(wanted) or pd.isna(wanted).any():
         raise RegselectError("The levels must all differ, and labels must name each level once.")
-    return Factor(made.with_levels(wanted).positions, names, made.codes if labels is None else {})
+    return Factor(made.with_levels(wanted).positions, list(names), made.codes if labels is None else {})
 
 
 def categorical(state: TransformState, x: Any, ref: Any = None, *, levels: Any = None) -> Factor:
