@@ -316,14 +316,15 @@ def test_more_columns_than_rows_under_max_size(cars):
         rss, k = np.sum((cars["mpg"][:8] - x @ np.linalg.lstsq(x, cars["mpg"][:8])[0]) ** 2), x.shape[1]
         return 8 * math.log(2 * math.pi * rss / 8) + 8 + 16 * (k + 1) / (6 - k)
 
-    found = rs.select("mpg ~ .", cars[:8], max_size=3)
+    found = rs.select("mpg ~ .", cars[:8], max_size=3, criterion="aicc")
     least = min(aicc(columns) for size in range(4) for columns in combinations(cars.columns[1:], size))
     assert (found.criterion, found.proven, found.best.score()) == ("aicc", True, approx(least))
 
 
 def test_a_perfect_fit_with_no_rows_to_spare_does_not_win(cars):
     """Two of these cars are alike in most columns, so 7 coefficients fit all 8. AICc is undefined from 6 up."""
-    assert rs.select("mpg ~ .", cars[:8]).best.terms == ("hp",)
+    assert rs.select("mpg ~ .", cars[:8], criterion="aicc").best.terms == ("hp",)
+    assert rs.select("mpg ~ .", cars[:8]).best.rss > 0
 
 
 def test_names_pass_through_unchanged(rng, tmp_path, capsys):

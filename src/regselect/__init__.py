@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from regselect.methods.average import average as average
     from regselect.methods.bootstrap import bootstrap as bootstrap
     from regselect.methods.compare import compare as compare
+    from regselect.methods.fit import fit as fit
     from regselect.methods.options import Options as Options
     from regselect.methods.select import best_subsets as best_subsets
     from regselect.methods.select import select as select
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from regselect.results.bootstrap import Bootstrap as Bootstrap
     from regselect.results.comparison import Comparison as Comparison
     from regselect.results.model import Model as Model
+    from regselect.results.model import load as load
     from regselect.results.selection import Selection as Selection
     from regselect.results.simulation import Simulation as Simulation
     from regselect.theory import CriticalValue as CriticalValue
@@ -46,6 +48,8 @@ _HOMES = {  # each name is imported from its module on first use
     "compare": "methods.compare",
     "critical_value": "theory",
     "datasets": "datasets",
+    "fit": "methods.fit",
+    "load": "results.model",
     "plot_levels": "display.plots.criteria",
     "select": "methods.select",
     "simulate": "methods.simulate",

@@ -1,7 +1,7 @@
 """The one family of errors that a user can cause."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
@@ -13,6 +13,7 @@ _EXTRAS = {  # by their own names, as a user may have neither a clone of regsele
     "readstat": "pyreadstat",
     "sklearn": "scikit-learn",
     "statsmodels": "statsmodels",
+    "word": "python-docx",
 }
 _command_line = False
 
@@ -55,6 +56,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> RegselectError:
         return RegselectError(f"Unknown {kind} {name!r}. Did you mean {by_folded[nearest[0]]!r}?")
     listed = ", ".join(map(repr, names[:15])) + (", ..." if len(names) > 15 else "")
     return RegselectError(f"Unknown {kind} {name!r}. Choose from {listed}.")
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse an option that is not one of its choices."""
+    if not (isinstance(value, str) and value in choices):
+        raise unknown(name, value, choices)
 
 
 def require(module: str, *, extra: str) -> ModuleType:

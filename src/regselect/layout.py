@@ -1,6 +1,6 @@
 """How the columns of X group into terms, and which terms go together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -31,3 +31,11 @@ class Subset(NamedTuple):
     terms: tuple[int, ...]  # numbered as in the layout, the kept ones included
     n_coefs: int
     deviance: float  # exactly 0 for a perfect fit
+
+
+def coefficient_names(column_names: Sequence[str], columns: Iterable[int], intercept: bool) -> list[str]:
+    """The names of some columns of X, after that of any constant: `Intercept`, in brackets if a column is so named."""
+    names, constant = [column_names[column] for column in columns], "Intercept"
+    while constant in column_names:
+        constant = f"({constant})"
+    return [constant, *names] if intercept else names

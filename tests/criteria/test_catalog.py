@@ -43,8 +43,11 @@ def test_ebic_caps_the_size_at_half_the_pool():
         (200, 11, 1.0, "sawa"),
         (30, 11, 1.0, "aicc"),
         (1000, 504, 1.0, "aicc"),
-        (8, 8, 0.0, "aicc"),
-        (30, 3, 0.0, "aicc"),
+        (100, 70, 1.0, "aicc"),
+        (100, 71, 1.0, "ebic"),
+        (20, 19, 1.0, "ebic"),
+        (8, 8, 0.0, "ebic"),
+        (30, 3, 0.0, "ebic"),
     ],
 )
 def test_automatic(n, full_rank, rss, name):

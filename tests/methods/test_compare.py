@@ -175,7 +175,7 @@ def test_a_perfect_fit(cars):
 def test_a_saturated_model_does_not_win(cars):
     formulas = ["mpg ~ wt", "mpg ~ wt + hp + qsec + drat + disp"]
     found = rs.compare(formulas, cars[:6])
-    assert found.criterion == "aicc" and "sawa" not in found.winners and "no score" in str(found)
+    assert found.criterion == "ebic" and "sawa" not in found.winners and "no score" in str(found)
     assert {winner.terms for winner in found.winners.values()} == {("wt",)}
     assert json.loads(to_json(found.to_dict()))["tests"][0]["f"] is None
     with pytest.raises(rs.RegselectError, match="no variance estimate"):

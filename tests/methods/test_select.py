@@ -185,13 +185,6 @@ def test_limits_that_fall_inside_a_factor():
         rs.select("mpg ~ C(carb)", CARS, min_size=1, max_size=2)
 
 
-def test_a_search_that_could_never_end_is_refused():
-    x = np.random.default_rng(0).standard_normal((30, 81))
-    with pytest.raises(rs.RegselectError, match="Give max_size"):
-        rs.select(x[:, 1:], x[:, 0])
-    assert rs.select(x[:, 1:], x[:, 0], max_size=2).proven
-
-
 def test_only_select_takes_several_criteria():
     with pytest.raises(rs.RegselectError, match="one criterion"):
         rs.best_subsets("mpg ~ .", CARS, criterion="all")

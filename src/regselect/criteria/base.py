@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from regselect.criteria.sample import Sample, Values
+from regselect.layout import Subset
 
 CONVENTIONS = ("r", "statsmodels", "sas")
 
@@ -24,6 +25,10 @@ class Criterion(ABC):
     @abstractmethod
     def ceiling(self, score: float, k: np.ndarray, sample: Sample) -> np.ndarray:
         """The largest deviance at which k coefficients score no more than a finite `score`; NaN where undefined."""
+
+    def deviance_of(self, subset: Subset) -> float:
+        """What it scores a model by, beside k."""
+        return subset.deviance
 
     def spare_rows(self, sample: Sample) -> int:
         """The least n − k at which it is defined."""

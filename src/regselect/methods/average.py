@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy.special import betaln
 
 from regselect.criteria import CRITERIA
 from regselect.errors import RegselectError
+from regselect.keywords import SubsetKeywords
 from regselect.limits import MAX_DRAWS, MAX_TOP
 from regselect.linear.all_models.averaging import Summation
 from regselect.linear.all_models.enumeration import Regressors
@@ -18,13 +19,13 @@ from regselect.linear.all_models.pooling import Weighting
 from regselect.linear.all_models.sampling import PRECISION, Estimate, sample_models
 from regselect.methods.options import Options, call_users, require_whole
 from regselect.methods.progress import ProgressDisplay
-from regselect.methods.public import public
+from regselect.methods.public import public_and_seeded
 from regselect.methods.task import Task
 from regselect.results.average import Average
-from regselect.results.wording import listing
 from regselect.search.goals import Ranking
 from regselect.search.resources import Clock
 from regselect.theory.checks import generator
+from regselect.wording import listing
 
 _EXACT_SECONDS = 60.0  # on one core, by estimate: about 32 terms
 _BRIEF_SECONDS = 0.2  # a sum this short is finished whatever the time limit, as sampling would be no quicker
@@ -32,7 +33,7 @@ _BRIEF_SECONDS = 0.2  # a sum this short is finished whatever the time limit, as
 Prior = float | str | Callable[[int], float] | None
 
 
-@public(random=True)
+@public_and_seeded
 def average(
     formula: Any = None,
     data: Any = None,
@@ -40,7 +41,7 @@ def average(
     prior: Prior = None,
     draws: int | None = None,
     top: int = 10,
-    **options: Any,
+    **options: Unpack[SubsetKeywords],
 ) -> Average:
     """Average over all the models that `select` would consider, with weights exp(−Δ/2).
 
@@ -83,11 +84,11 @@ def average(
         pool, exact = None, False
         if way:
             patient = Clock(replace(resources, time_limit=None)) if way.seconds < _BRIEF_SECONDS else clock
-            pool, exact = way.run(patient, lambda share: display.show(f"Summing over all models: {share:.0%}"))
+            pool, exact = way.run(patient, lambda share: display.show(f"Summing over all models: {share:.0%}."))
         if exact:
             estimate = Estimate(pool, np.zeros_like(pool.inclusion), np.zeros_like(pool.coef)) if pool else None
         else:  # part of a sum would be biased
-            line = "Sampling models: Monte Carlo error {:.4f}. Ctrl-C stops here."
+            line = "Sampling models: Monte Carlo error {:.4f}."
             estimate = sample_models(weighting, draws, rng, clock, lambda error: display.show(line.format(error)))
     if estimate is None:
         raise task.no_model()
@@ -132,10 +133,13 @@ def _average(task: Task, estimate: Estimate, exact: bool, flat_prior: bool, rema
     inclusion, inclusion_error = np.ones(len(task.design.terms)), np.zeros(len(task.design.terms))
     inclusion[problem.free], inclusion_error[problem.free] = np.minimum(pool.inclusion, 1), estimate.inclusion_error
     leaders = [members for members in pool.leaders if pool.shares[members] > 0]
-    models = task.models(problem.subset_of(problem.free[np.frombuffer(members, dtype=bool)]) for members in leaders)
+    subsets = [problem.subset_of(problem.free[np.frombuffer(members, dtype=bool)]) for members in leaders]
+    scoring, models = task.models(subsets)
     return Average(
         models=models,
         best=models[0],
+        scoring=scoring,
+        _best=subsets[0],
         shares=tuple(float(pool.shares[members]) for members in leaders),
         top=len(leaders),
         remarks=remarks,

@@ -1,32 +1,36 @@
 """The bootstrap of the whole selection."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from scipy.linalg.lapack import dgels
 
-from regselect.errors import RegselectError
+from regselect.design import build_design
+from regselect.errors import RegselectError, require_choice
+from regselect.keywords import SubsetKeywords
 from regselect.layout import Subset
 from regselect.limits import MAX_DRAWS, MAX_TOP
-from regselect.methods.options import Options, require_choice, require_whole
-from regselect.methods.public import public
-from regselect.methods.repetition import Leash, Selector, all_rows, repeat, require_room
+from regselect.methods.choosing import requested
+from regselect.methods.options import Options, require_whole
+from regselect.methods.public import public_and_seeded, source_of
+from regselect.methods.repetition import Leash, Selector, repeat, require_room
 from regselect.methods.resampling import Clusters, Scheme, scaled_residuals, scheme_for
 from regselect.methods.task import Task
 from regselect.qr import Fit, Triangle, least_squares
 from regselect.results.bootstrap import Bootstrap
-from regselect.results.wording import count
 from regselect.search import best_by_criteria
 from regselect.theory.checks import generator
+from regselect.wording import count
 
 _FEWEST_CLUSTERS = 20
 
 
-@public(random=True)
+@public_and_seeded
 def bootstrap(
     formula: Any = None,
     data: Any = None,
@@ -36,7 +40,7 @@ def bootstrap(
     cluster: Any = None,
     block: int | None = None,
     top: int = 10,
-    **options: Any,
+    **options: Unpack[SubsetKeywords],
 ) -> Bootstrap:
     """Repeat the whole exact selection on resamples, to see how stable it is and to get intervals that allow for it.
 
@@ -67,10 +71,13 @@ def bootstrap(
     require_whole("draws", draws, 2, MAX_DRAWS)
     require_whole("top", top, 1, MAX_TOP)
     require_choice("resample", resample, ("rows", "residuals"))
-    task = Task.prepare(formula, data, Options.of(options), labels=cluster)
+    settings, started = Options.of(options), time.perf_counter()
+    requested(settings.criterion, several=False)
+    design = build_design(formula, data, replace(settings, cluster=cluster).specification)
+    task = Task.of(design, settings, started=started, source=source_of(data))
     design, rng = task.design, generator(task.options.seed)
     require_room(draws * len(design.column_names), "The resampled coefficients", "Ask for fewer draws.")
-    rows = all_rows(design)
+    rows = design.all_rows()
     scheme = scheme_for(design, rows, resample, block)
     best = _choice_on_the_data(task)
 
@@ -82,20 +89,23 @@ def bootstrap(
 
     tally = Counter(draw.terms for draw in found).most_common()
     inclusion = np.bincount([term for draw in found for term in draw.terms], minlength=len(design.terms)) / len(found)
-    first, *models = task.models([best, *(task.problem.subset_of(terms) for terms, _ in tally)])
+    scoring, (first, *models) = task.models([best, *(task.problem.subset_of(terms) for terms, _ in tally)])
+    fitted = design.fit(best.terms)
     return Bootstrap(
         models=tuple(models),
         shares=tuple(times / len(found) for _, times in tally),
         top=int(top),
         remarks=tuple(_remarks(scheme, found, len(outcomes), draws, stopped_by)),
         best=first,
+        scoring=scoring,
+        _best=best,
         proven=True,
         scheme=scheme.description,
         _inclusion=inclusion,
-        _coef=_spread(first.fit, first.fit.beta, design.triangle),
+        _coef=_spread(fitted, fitted.beta, design.triangle),
         _draws=np.array([draw.coef for draw in found]),
         _blind=tuple((number, direction) for number, draw in enumerate(found) for direction in draw.blind),
-        _errors=rng.choice(scaled_residuals(first.fit, rows), len(found)),
+        _errors=rng.choice(scaled_residuals(fitted, rows), len(found)),
     )
 
 

@@ -2,93 +2,167 @@
 
 import math
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from regselect.criteria import CRITERIA, Criterion, Sample, automatic, resolve
+from regselect.criteria import Criterion, Sample, resolve
+from regselect.criteria.catalog import BY_NAME
 from regselect.criteria.custom import Function
-from regselect.errors import RegselectError
-from regselect.methods.options import require_choice
-from regselect.results.wording import count
-from regselect.search import Problem
+from regselect.design import Design
+from regselect.errors import RegselectError, option, require_choice
+from regselect.families import Family
+from regselect.inference.covariance import cluster_counts
+from regselect.inference.wald import Undefined, wald_criterion
+from regselect.likelihood import Likelihood
+from regselect.methods.options import Options
+from regselect.results.scoring import Scoring
+from regselect.wording import count
 
-WAY_OUT = "Give a number as variance=, or choose another criterion, such as 'aicc'."
-_HEADINGS = "terms term formula action size k n_coefs rss RSS r2 adj_r2 delta behind chosen_by weight frequency"
-_TAKEN = {*CRITERIA, "auto", *_HEADINGS.split()}
-
-
-class Request(NamedTuple):
-    criterion: Criterion | None  # None for `auto`
-    optional: bool = False  # under "all", one that is undefined is left out
+Request = Criterion | str  # or one of the words that only the data can turn into criteria
+_WORDS = ("auto", "all", "wald")
+_HEADINGS = "terms term formula action size k n_coefs rss RSS deviance r2 adj_r2 delta chosen_by weight frequency"
+_TAKEN = {*BY_NAME, *_WORDS, *_HEADINGS.split()}
+_FEWEST_CLUSTERS = 20
 
 
 def requested(criterion: Any, several: bool) -> list[Request]:
     """What `criterion=` names. `several` admits a list, or `"all"`."""
+    items = [criterion] if isinstance(criterion, str) or not isinstance(criterion, Collection) else list(criterion)
     requests: list[Request] = []
-    for item in [criterion] if isinstance(criterion, str) or not isinstance(criterion, Collection) else criterion:
+    for item in items:
         word = item.casefold() if isinstance(item, str) else None
-        if word == "all":
-            requests += [Request(each, optional=True) for each in (None, *CRITERIA.values())]
-        elif word in (None, *CRITERIA, "adj_r2", "bic"):
-            requests.append(Request(resolve(item)))
-        else:
-            require_choice("criterion", word, ("auto", *CRITERIA, "adj_r2", "all"))
-            requests.append(Request(None))
+        if word is not None and word != "bic":
+            require_choice("criterion", word, (*_WORDS, *BY_NAME))
+        requests.append(word if word in _WORDS else resolve(item))
     if not requests:
         raise RegselectError("The list of criteria is empty. Name one, or leave the option out.")
-    if len(requests) > 1 and not several:
+    if (len(requests) > 1 or "all" in requests) and not several:
         raise RegselectError("This takes one criterion, not a list or 'all'.")
     return requests
 
 
-def settle(
-    requests: list[Request], problem: Problem, sample: Sample, min_size: int, notes: list[str]
-) -> dict[str, Criterion]:
-    """The criteria to search by, each once and under a name of its own."""
-    if min_size > (largest := problem.full_rank - problem.base_rank):
-        raise RegselectError(f"No model meets min_size={min_size}: the largest has size {largest}.")
-    settled: dict[str, Criterion] = {}
-    for choice, optional in requests:
-        criterion = choice or automatic(sample, problem.full_rank, problem.full_deviance)
-        if obstacle := _obstacle(criterion, problem, sample, min_size):
-            if not optional:
-                raise RegselectError(f"The criterion {criterion.name!r} is undefined: {obstacle}")
-            if choice:
-                notes.append(f"The criterion {criterion.name!r} is left out: {obstacle}")
+def scoring_for(
+    design: Design,
+    family: Family,
+    likelihood: Likelihood,
+    sample: Sample,
+    options: Options,
+    *,
+    searched: bool,
+    source: Path | None = None,
+) -> Scoring:
+    """Settle the criteria, each once and under a name of its own. For a search, each must be able to score a model."""
+    family.require_options(options.variance, options.convention)
+    requests, errors = requested(options.criterion, several=True), options.errors
+    automatic, reason = family.automatic(design, likelihood, sample)
+    remarks = _cluster_remarks(design, options)
+    if searched and errors.robust and ("auto" in requests or "all" in requests):
+        try:
+            automatic, reason = wald_criterion(design, family, likelihood, errors, by_default=True), None
+        except Undefined as cause:
+            remarks.append(f"The choice of model assumes independent errors, as 'wald' cannot be used: {cause}")
+    if searched and reason and requests[0] in ("auto", "all"):
+        remarks.append(reason)
+
+    criteria: dict[str, Criterion] = {}
+    for request in requests:
+        if request == "all":
+            remarks += _admit_all([automatic, *family.criteria.values()], criteria, sample, options, searched)
             continue
-        if isinstance(criterion, Function):
-            _require_rising(criterion, problem, sample)
-        admit(criterion, settled)
-    if not settled:
+        if request == "wald":
+            criterion: Criterion = _asked_for_wald(design, family, likelihood, options)
+        else:
+            criterion = automatic if isinstance(request, str) else family.permitted(request)
+        if searched:
+            _require_usable(criterion, sample, options.min_size or 0)
+        _admit(criterion, criteria)
+    if not criteria:
         raise RegselectError(f"No criterion is defined on {count(sample.n_obs, 'row')}. Allow a smaller model.")
-    return settled
+    return Scoring(
+        design=design,
+        family=family,
+        sample=sample,
+        criteria=criteria,
+        automatic=automatic,
+        convention=options.convention,
+        variance=options.variance,
+        errors=errors,
+        searched=searched,
+        source=source,
+        remarks=(*family.advice(design, likelihood, sample, next(iter(criteria.values())), options.family), *remarks),
+        _likelihood=likelihood,
+    )
 
 
-def admit(criterion: Criterion, criteria: dict[str, Criterion]) -> None:
+def without_variance() -> str:
+    """The way out where a criterion needs a variance and the data leave no estimate."""
+    return f"Give a number as {option('variance')}, or choose another criterion, such as 'aicc'."
+
+
+def _asked_for_wald(design: Design, family: Family, likelihood: Likelihood, options: Options) -> Criterion:
+    try:
+        return wald_criterion(design, family, likelihood, options.errors, by_default=False)
+    except Undefined as cause:
+        raise RegselectError(f"The criterion 'wald' is undefined: {cause}") from None
+
+
+def _cluster_remarks(design: Design, options: Options) -> list[str]:
+    """Refuse a single cluster, and warn of few."""
+    remarks = []
+    if names := options.errors.clusters:
+        for name, size in zip(names, cluster_counts(design.all_rows()), strict=True):
+            if size < 2:
+                raise RegselectError(
+                    f"All rows are in one cluster of {name}, and clustered errors need many. "
+                    f"Name another column in {option('cluster')}, or use {option('vcov', 'hc1')}."
+                )
+            if size < _FEWEST_CLUSTERS:
+                remarks.append(f"With only {size} clusters of {name}, the standard errors are likely to be too small.")
+    return remarks
+
+
+def _admit_all(
+    offered: list[Criterion], criteria: dict[str, Criterion], sample: Sample, options: Options, searched: bool
+) -> list[str]:
+    """Add those that are defined, and return a note on each of the others."""
+    notes = {}
+    for criterion in offered:
+        if searched and (obstacle := _obstacle(criterion, sample, options.min_size or 0)):
+            notes[criterion.name] = f"The criterion {criterion.name!r} is left out: {obstacle}"
+        else:
+            _admit(criterion, criteria)
+    return list(notes.values())
+
+
+def _admit(criterion: Criterion, criteria: dict[str, Criterion]) -> None:
     """Add a criterion under its name. A user's function is renamed if that name is in use."""
     while isinstance(criterion, Function) and (criterion.name in criteria or criterion.name in _TAKEN):
         criterion.name += "_"
     criteria.setdefault(criterion.name, criterion)
 
 
-def _obstacle(criterion: Criterion, problem: Problem, sample: Sample, min_size: int) -> str | None:
+def _require_usable(criterion: Criterion, sample: Sample, min_size: int) -> None:
+    if obstacle := _obstacle(criterion, sample, min_size):
+        raise RegselectError(f"The criterion {criterion.name!r} is undefined: {obstacle}")
+    if isinstance(criterion, Function):
+        deviances = np.geomspace(sample.full_deviance or 1e-12 * sample.null_deviance, 1.001 * sample.null_deviance, 25)
+        sizes = np.unique(np.linspace(sample.base_rank, sample.full_rank, 100).round())
+        criterion.require_rising(deviances, sizes, sample)
+
+
+def _obstacle(criterion: Criterion, sample: Sample, min_size: int) -> str | None:
     """Why a criterion can score no model at all."""
-    n, least = sample.n_obs, problem.base_rank + min_size
-    if criterion.needs_variance and math.isnan(sample.variance) and n <= problem.full_rank:
+    n, needed = sample.n_obs, sample.base_rank + min_size + criterion.spare_rows(sample)
+    if criterion.needs_variance and math.isnan(sample.variance) and n <= sample.full_rank:
         return (
-            f"the full model leaves no variance estimate, as it has {count(problem.full_rank, 'coefficient')} for "
-            f"{count(n, 'row')}. {WAY_OUT}"
+            f"the full model leaves no variance estimate, as it has {count(sample.full_rank, 'coefficient')} for "
+            f"{count(n, 'row')}. {without_variance()}"
         )
-    if n < (needed := least + criterion.spare_rows(sample)):
+    if n < needed:
         return (
             f"it needs {count(needed, 'row')} for the smallest model allowed, and there are {n}. "
             "Allow a smaller model, or choose another criterion."
         )
     return None
-
-
-def _require_rising(function: Function, problem: Problem, sample: Sample) -> None:
-    rss = np.geomspace(problem.full_deviance or 1e-12 * sample.null_deviance, 1.001 * sample.null_deviance, 25)
-    sizes = np.unique(np.linspace(problem.base_rank, problem.full_rank, 100).round())
-    function.require_rising(rss, sizes, sample)

@@ -2,18 +2,24 @@
 
 import math
 import pickle
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from regselect.criteria import CONVENTIONS, CriterionLike
 from regselect.criteria.variance import require_variance
 from regselect.data import ReadOptions
-from regselect.errors import RegselectError, unknown
+from regselect.design import Specification
+from regselect.errors import RegselectError, option, require_choice
+from regselect.families import family_named
+from regselect.inference.covariance import KINDS, Errors
+
+_MOST_NAMES = 4  # a longer list of texts is labels for the rows, not names of columns
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,8 @@ class Options:
     response : str, optional
         In place of a formula: the column to explain by all the others.
     criterion : str, float or callable, default "auto"
-        A name, a penalty per coefficient, or a function of (RSS, k) that rises in both. `select` also takes a list or
-        `"all"`.
+        A name, a penalty per coefficient, or a function of (RSS or deviance, k) that rises in both. `select` also takes
+        a list or `"all"`.
     keep : str or list of str
         Terms that every model contains.
     requires : dict
@@ -35,10 +41,27 @@ class Options:
         Limits on the rank that a model adds to the intercept and the kept terms.
     weights : str or array, optional
         Precision weights, or their column. A zero removes the row.
+    family : {"gaussian", "binomial", "poisson", "negbin", "gamma"}, optional
+        The distribution of the response. The default is `"gaussian"`, that is least squares; but a factor with two
+        levels, or successes out of trials, imply `"binomial"`.
+    link : str, optional
+        For the binomial `"logit"` (the default), `"probit"` or `"cloglog"`. Counts and gamma have `"log"`.
+    offset : str or array, optional
+        What is added to the linear predictor, or its column. A formula says `offset(log(years))`.
+    trials : str or array, optional
+        The number of trials, when the response counts successes. A formula says `cbind(dead, alive) ~`.
+    absorb : str or list of str
+        Factors whose effects every model has and none reports. A formula says `y ~ x | firm + year`.
+    unit, time : str, optional
+        The columns that `lag` and `diff` go by.
+    vcov : {"iid", "hc1", "hc3", "hac"}
+        The kind of standard errors: the usual ones, two that allow for unequal variances, or Newey and West's.
+    cluster : str, array, or a list of two, optional
+        What the errors are clustered by.
     intercept : bool, default True
         Whether every model has an intercept. A formula says `- 1`.
     variance : {"unbiased", "ml", "smallest"} or float
-        The error variance in `sawa` and `cp`.
+        The error variance in `sawa` and `cp`. A number is also the dispersion in `qaic`.
     convention : {"r", "statsmodels", "sas"}
         Whose constants the reported scores have. It never changes a ranking.
     time_limit : float, optional
@@ -48,10 +71,10 @@ class Options:
     executor : dask.distributed.Client or concurrent.futures.Executor, optional
         Where to run the work.
     progress : bool, optional
-        Whether a long run shows its progress. By default it does in a terminal or notebook.
+        Whether a long run shows its progress. By default it does, and with no terminal only after ten seconds.
     seed : int or numpy.random.Generator, optional
         One seed gives one result, on any threads or executor. The searches draw nothing, and need none.
-    sep, decimal, encoding, sheet, na, categorical, drop
+    sep, decimal, encoding, sheet, header, rows, na, dayfirst, categorical, numeric, drop
         How to read the data, where that is not plain from the data itself.
     """
 
@@ -62,6 +85,15 @@ class Options:
     min_size: int | None = None
     max_size: int | None = None
     weights: Any = None
+    family: str | None = None
+    link: str | None = None
+    offset: Any = None
+    trials: Any = None
+    absorb: str | Sequence[str] = ()
+    unit: str | None = None
+    time: str | None = None
+    vcov: str = "iid"
+    cluster: Any = None
     intercept: bool = True
     variance: str | float = "unbiased"
     convention: str = "r"
@@ -80,12 +112,48 @@ class Options:
             own["read"] = ReadOptions(**{name: keywords[name] for name in keywords.keys() & READ_OPTIONS})
         return cls(**own)
 
+    @property
+    def clusters(self) -> tuple[Any, ...]:
+        """Each way of clustering, as a column's name or as labels for the rows."""
+        given = self.cluster
+        if given is None:
+            return ()
+        if getattr(given, "ndim", 1) == 2:
+            return tuple(column for _, column in pd.DataFrame(given).items())
+        several = isinstance(given, list | tuple) and len(given) <= _MOST_NAMES
+        return tuple(given) if several and all(isinstance(way, str) or np.ndim(way) for way in given) else (given,)
+
+    @property
+    def errors(self) -> Errors:
+        """What standard errors are to allow for."""
+        names = (way if isinstance(way, str) else getattr(way, "name", None) for way in self.clusters)
+        clusters = tuple(name if isinstance(name, str) else "the given labels" for name in names)
+        return Errors("cluster" if clusters else self.vcov, clusters)
+
+    @property
+    def specification(self) -> Specification:
+        """What the design is built from, beside the formula and the data."""
+        shared = {each.name: getattr(self, each.name) for each in fields(Specification) if hasattr(self, each.name)}
+        absorbs = family_named(self.family or "gaussian").absorbs and self.vcov != "hc3"
+        return Specification(**shared | {"cluster": self.clusters, "absorb_kept": absorbs})
+
     def __post_init__(self) -> None:
+        require_choice("vcov", self.vcov, KINDS)
+        if self.family is not None:
+            family_named(self.family, self.link)
+        if len(self.clusters) > 2:
+            raise RegselectError(f"{option('cluster')} takes one or two columns, not {len(self.clusters)}.")
+        if self.clusters and self.vcov in ("hc3", "hac"):
+            raise RegselectError(
+                f"{option('cluster')} and {option('vcov', self.vcov)} ask for different standard errors. Give one."
+            )
         for name, least in ("min_size", 0), ("max_size", 0), ("threads", 1):
             if getattr(self, name) is not None:
                 require_whole(name, getattr(self, name), least)
         if self.max_size is not None and (self.min_size or 0) > self.max_size:
-            raise RegselectError(f"No model meets min_size={self.min_size} and max_size={self.max_size}.")
+            raise RegselectError(
+                f"No model meets {option('min_size', self.min_size)} and {option('max_size', self.max_size)}."
+            )
         if self.time_limit is not None and not (_is_number(self.time_limit) and self.time_limit >= 0):
             raise RegselectError(f"time_limit must be a number of seconds, not {self.time_limit!r}.")
         require_variance(self.variance)
@@ -103,7 +171,8 @@ class Options:
             _require_portable(self.criterion)
 
 
-READ_OPTIONS = {field.name for field in fields(ReadOptions)}
+READ_OPTIONS = {each.name for each in fields(ReadOptions)}
+DEFAULTS = {each.name: each.default for each in (*fields(Options), *fields(ReadOptions)) if each.name != "read"}
 
 
 def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:
@@ -111,12 +180,6 @@ def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> 
     if not (isinstance(value, Integral) and _is_number(value) and least <= int(value) <= most):
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise RegselectError(f"{name} must be a whole number {span}, not {value!r}.")
-
-
-def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    """Refuse an option that is not one of its choices."""
-    if not (isinstance(value, str) and value in choices):
-        raise unknown(name, value, choices)
 
 
 def call_users(name: str, function: Callable[..., Any], **arguments: Any) -> Any:

@@ -1,25 +1,31 @@
-"""What a long run says on standard error while the user waits. A short one never imports the display."""
+"""What a long run says on standard error while the user waits."""
 
+import math
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numba.core import event
 
-from regselect.search import Progress
+from regselect.errors import option
+from regselect.search import Progress, Resources
 
-QUIET_SECONDS = 0.5
+QUIET_SECONDS = 0.5  # before a line that is redrawn in place
+QUIET_SECONDS_IN_LOG = 10.0  # before the first line in a log; each later wait is twice as long, up to the next
+LONGEST_WAIT_IN_LOG = 300.0
 
 
 @dataclass
 class ProgressDisplay:
-    """A context with one line that is redrawn in place, and cleared at the end."""
+    """A context for one line that is redrawn and then cleared, or with no terminal, for a line now and then."""
 
-    wanted: bool | None  # None: in a terminal or notebook
+    wanted: bool | None  # True: redraw even with no terminal. False: say nothing
     reported: Callable[[float], float] = float  # puts a score on the user's convention
-    _due: float = field(default_factory=lambda: time.monotonic() + QUIET_SECONDS)
+    _started: float = field(default_factory=time.monotonic)
+    _last_shown: float = -math.inf  # seconds after the start
     _width: int = 0
 
     def __enter__(self) -> "ProgressDisplay":
@@ -29,47 +35,60 @@ class ProgressDisplay:
         if self._width:
             print("\r" + " " * self._width, end="\r", file=sys.stderr, flush=True)
 
-    @property
-    def on(self) -> bool:
-        return _watched() if self.wanted is None else self.wanted
+    def watching(self, resources: Resources) -> Resources:
+        """The same resources, for a search that is to report here."""
+        if self.wanted is False:
+            return resources
+        return replace(resources, on_progress=self.search, quiet_seconds=0 if self._redraws else QUIET_SECONDS_IN_LOG)
 
-    @property
-    def listener(self) -> Callable[[Progress], None] | None:
-        """Who should hear from a search. If nobody, it spends no time on its lower bound."""
-        return self.search if self.on else None
-
-    def show(self, line: str) -> None:
-        """Replace the line, unless it was drawn a moment ago."""
-        now = time.monotonic()
-        if now < self._due or not self.on:
+    def show(self, status: str) -> None:
+        """Say how the job stands, if it is time to."""
+        elapsed = time.monotonic() - self._started
+        if self.wanted is False or elapsed < self._due:
             return
-        self._due, self._width = now + 0.1, max(self._width, len(line))
-        print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
+        self._last_shown = elapsed
+        if self._redraws:
+            line = f"{status} Ctrl-C stops here."
+            self._width = max(self._width, len(line))
+            print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
+        else:
+            stop, silence = option("time_limit"), option("progress", False)
+            line = f"regselect: {status} Ctrl-C or {stop} returns the answer so far, and {silence} silences this."
+            print(line, file=sys.stderr, flush=True)
 
     def search(self, progress: Progress) -> None:
         """Show the best score so far, and how much better an unseen model could still be."""
         best, bound = self.reported(progress.best), self.reported(progress.lower_bound)
-        self.show(f"Searching, {progress.seconds:.0f} s: best {best:.7g}, gap {best - bound:.4g}. Ctrl-C stops here.")
+        self.show(f"Searching, {progress.seconds:.0f} s: best score so far {best:.7g}, gap {best - bound:.4g}.")
+
+    @property
+    def _redraws(self) -> bool:
+        return self.wanted or "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+    @property
+    def _due(self) -> float:
+        if self._redraws:
+            return max(QUIET_SECONDS, self._last_shown + 0.1)
+        return max(QUIET_SECONDS_IN_LOG, self._last_shown + min(self._last_shown, LONGEST_WAIT_IN_LOG))
 
 
-class CompileNotice(event.Listener):
-    """A context that says why the first run after installation waits, even in a log."""
+@contextmanager
+def compile_notice(wanted: bool) -> Iterator[None]:
+    """Within this context, say why the first run after installation waits, even in a log."""
+    if not wanted:
+        yield
+        return
+    with event.install_listener("numba:compile", _CompileNotice()):
+        yield
 
+
+class _CompileNotice(event.Listener):
     given = False  # once is enough for a process
-
-    def __init__(self, wanted: bool) -> None:
-        self.wanted = wanted
-
-    def __enter__(self) -> None:
-        event.register("numba:compile", self)
-
-    def __exit__(self, *exception: Any) -> None:
-        event.unregister("numba:compile", self)
 
     def on_start(self, compiling: event.Event) -> None:
         dispatcher = compiling.data["dispatcher"]
-        if self.wanted and not CompileNotice.given and str(dispatcher.__module__).startswith("regselect."):
-            CompileNotice.given = True
+        if not _CompileNotice.given and str(dispatcher.__module__).startswith("regselect."):
+            _CompileNotice.given = True
             later = "Later runs will start at once."
             if not dispatcher.stats.cache_path:
                 later = "To do so only once, set NUMBA_CACHE_DIR to a folder that can be written."
@@ -77,7 +96,3 @@ class CompileNotice(event.Listener):
 
     def on_end(self, _: event.Event) -> None:
         pass
-
-
-def _watched() -> bool:
-    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())

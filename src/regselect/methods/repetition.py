@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from regselect.criteria import Criterion, Sample
-from regselect.design import Design, Rows
 from regselect.errors import RegselectError
+from regselect.families import family_named
 from regselect.layout import Layout, Subset
 from regselect.limits import MAX_RESAMPLED_CELLS
-from regselect.linear.problem import LinearProblem
+from regselect.linear.least_squares import LeastSquares
 from regselect.methods.progress import ProgressDisplay
 from regselect.methods.task import Task, sample_of
 from regselect.qr import Triangle
@@ -31,17 +30,6 @@ def require_room(cells: int, what: str, remedy: str) -> None:
     """Refuse what would not fit in memory."""
     if cells > MAX_RESAMPLED_CELLS:
         raise RegselectError(f"{what} would take {cells:,} numbers; the limit is {MAX_RESAMPLED_CELLS:,}. {remedy}")
-
-
-def all_rows(design: Design) -> Rows:
-    """The rows in use, in memory."""
-    require_room(design.n_obs * len(design.column_names), "Holding the rows in memory", "Use a sample of them.")
-    first, *rest = parts = list(design.rows())
-    if not rest:
-        return first
-    columns = zip(*((part.x, part.y, part.weights, part.labels) for part in parts), strict=True)
-    x, y, weights, labels = (None if values[0] is None else np.concatenate(values) for values in columns)
-    return Rows(x, y, weights, first.index.append([part.index for part in rest]), labels)  # type: ignore[arg-type]
 
 
 class Stopped(Exception):
@@ -86,8 +74,9 @@ class Selector:
 
     def choose(self, triangle: Triangle, leash: Leash) -> tuple[tuple[Subset | None, ...], Sample]:
         """Each criterion's proven winner, or None where it can score no model."""
-        problem = LinearProblem.of(triangle, self.layout)
-        sample, proven = sample_of(problem, triangle, self.layout.intercept, self.variance, leash.resources())
+        likelihood = LeastSquares(triangle, self.layout)
+        problem = likelihood.problem
+        sample, proven = sample_of(family_named("gaussian"), likelihood, self.variance, leash.resources())
         outcome = best_by_criteria(problem, self.criteria, sample, top=1, resources=leash.resources(), **self.sizes)
         if not (proven and outcome.proven):
             raise Stopped
@@ -117,7 +106,7 @@ def repeat(
         try:
             for found in run_in_order(_each, batches, clock):
                 results += found
-                display.show(f"{what}: {len(results) / n_items:.0%}. Ctrl-C stops here.")
+                display.show(f"{what}: {len(results) / n_items:.0%}.")
                 if len(found) < size:
                     break
             stopped_by = clock.stopped_by

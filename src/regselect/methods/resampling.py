@@ -11,7 +11,7 @@ from regselect.design import Design, Rows
 from regselect.errors import RegselectError
 from regselect.methods.options import require_whole
 from regselect.qr import Fit, Triangle
-from regselect.results.wording import count
+from regselect.wording import count
 
 
 class Scheme(Protocol):
@@ -71,15 +71,15 @@ class Residuals:
 
 def scheme_for(design: Design, rows: Rows, resample: str, block: Any) -> Scheme:
     """The scheme that the options ask for."""
-    if (rows.labels is not None) + (block is not None) + (resample == "residuals") > 1:
+    if bool(rows.clusters) + (block is not None) + (resample == "residuals") > 1:
         raise RegselectError("Choose one of cluster, block and resample='residuals'.")
     if resample == "residuals":
         full = design.fit(range(len(design.terms)))
         if full.rank >= design.n_obs:
             raise RegselectError("The full model leaves no residuals to resample. Use resample='rows'.")
         return Residuals(rows, full.predict(rows.x), scaled_residuals(full, rows))
-    if rows.labels is not None:
-        cluster_of, names = pd.factorize(rows.labels)
+    if rows.clusters:
+        cluster_of, names = pd.factorize(rows.clusters[0])
         if len(names) < 2:
             raise RegselectError("All rows are in one cluster, so every resample would be the data. Check cluster.")
         return Clusters(rows, cluster_of, len(names))

@@ -11,9 +11,8 @@ import pandas as pd
 from regselect.design import Design, Rivals, Rows, build_design, build_rivals
 from regselect.errors import RegselectError
 from regselect.methods.options import Options
-from regselect.methods.repetition import all_rows
 from regselect.qr import Triangle
-from regselect.results.model import Model
+from regselect.results.model import Model, fresh
 
 
 def gather(models: Sequence[Any], data: Any, options: Options) -> tuple[Rivals, list[tuple[int, ...]]]:
@@ -39,7 +38,8 @@ def gather(models: Sequence[Any], data: Any, options: Options) -> tuple[Rivals, 
 def unpack(fitted: Any, name: str) -> tuple[Design, tuple[int, ...]]:
     """The design and the terms of a model that has been fitted already, by us or by statsmodels."""
     if isinstance(fitted, Model):
-        return fitted.scoring.design, fitted.indices
+        estimates = fresh(fitted, "Comparing or simulating from a model")
+        return estimates.scoring.design, estimates.subset.terms
     return _entire(_of_statsmodels(fitted, name))
 
 
@@ -81,11 +81,11 @@ def _of_statsmodels(fitted: Any, name: str) -> Design:
 
 def _join(designs: Sequence[Design]) -> Rivals:
     """Reduce the distinct columns of all the designs together."""
-    first = all_rows(designs[0])
+    first = designs[0].all_rows()
     places: dict[bytes, int] = {}
     columns = []
     for number, design in enumerate(designs, 1):
-        rows = all_rows(design) if number > 1 else first
+        rows = design.all_rows() if number > 1 else first
         if cause := _mismatch(first, rows, designs[0].response, design.response):
             raise RegselectError(f"Models 1 and {number} {cause}")
         columns.append(np.array([places.setdefault(column.tobytes(), len(places)) for column in rows.x.T], dtype=int))

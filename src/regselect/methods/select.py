@@ -1,21 +1,27 @@
 """The exact searches: the best models by a criterion, and the best of each size."""
 
-import math
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 
-from regselect.errors import RegselectError
-from regselect.limits import MAX_SATURATED, MAX_TOP
+from regselect.criteria import Criterion
+from regselect.keywords import SearchKeywords
+from regselect.layout import Subset
+from regselect.limits import MAX_TOP
+from regselect.methods import wide
 from regselect.methods.options import Options, require_whole
 from regselect.methods.public import public
 from regselect.methods.task import Task
 from regselect.results.selection import Selection, Subsets
-from regselect.search import Outcome, best_by_criteria, best_of_each_size
+from regselect.search import Outcome, Resources
+from regselect.search.driver import search_for
+from regselect.search.goals import EachSize, Ranking
 
 
-@public()
-def select(formula: Any = None, data: Any = None, *, top: int = 10, **options: Any) -> Selection:
+@public
+def select(formula: Any = None, data: Any = None, *, top: int = 10, **options: Unpack[SearchKeywords]) -> Selection:
     """Find the best models by a criterion, and prove that none is better.
 
     Parameters
@@ -30,6 +36,10 @@ def select(formula: Any = None, data: Any = None, *, top: int = 10, **options: A
         See `regselect.Options`. With a list of criteria or `"all"`, the first ranks `models`, and `winners` has the
         best model of each.
 
+    Returns
+    -------
+    Selection
+
     Examples
     --------
     >>> import regselect as rs
@@ -39,17 +49,14 @@ def select(formula: Any = None, data: Any = None, *, top: int = 10, **options: A
     """
     require_whole("top", top, 1, MAX_TOP)
     task = Task.prepare(formula, data, Options.of(options), several=True)
-    _require_reach(task)
-    with task.resources() as resources:
-        outcome = best_by_criteria(
-            task.problem, task.criteria, task.sample, top=int(top), resources=resources, **task.sizes
-        )
-    return _selection(Selection, task, outcome)
+    return search(task, int(top))
 
 
-@public()
-def best_subsets(formula: Any = None, data: Any = None, *, top: int = 1, **options: Any) -> Selection:
-    """Find the models with the least residual sum of squares at each size, as R's leaps does.
+@public
+def best_subsets(
+    formula: Any = None, data: Any = None, *, top: int = 1, **options: Unpack[SearchKeywords]
+) -> Selection:
+    """Find the models with the least residual sum of squares, or deviance, at each size, as R's leaps does.
 
     Parameters
     ----------
@@ -60,6 +67,10 @@ def best_subsets(formula: Any = None, data: Any = None, *, top: int = 1, **optio
     **options
         See `regselect.Options`. The criterion only picks `best` from among the models.
 
+    Returns
+    -------
+    Selection
+
     Examples
     --------
     >>> import regselect as rs
@@ -68,41 +79,60 @@ def best_subsets(formula: Any = None, data: Any = None, *, top: int = 1, **optio
     """
     require_whole("top", top, 1, MAX_TOP)
     task = Task.prepare(formula, data, Options.of(options))
-    _require_reach(task)
+    criterion, limits = task.criteria[0], (task.min_size, task.max_size)
     with task.resources() as resources:
-        criterion = task.criteria[0]
-        outcome = best_of_each_size(
-            task.problem, criterion, task.sample, top=int(top), resources=resources, **task.sizes
-        )
+        if task.capped and resources.time_limit is None:
+            resources = replace(resources, time_limit=wide.SECONDS)
+        outcome = search_for(EachSize(task.problem, [criterion], task.sample, int(top), limits), resources)
     # Sawa's criterion can prefer a worse fit than the best of its size.
-    rss, k = np.array([(subset.deviance, subset.n_coefs) for subset in outcome.subsets]).reshape(-1, 2).T
-    bound = np.minimum(outcome.lower_bound, np.fmin.reduce(criterion.least_score(rss, k, task.sample), initial=np.inf))
-    return _selection(Subsets, task, outcome._replace(lower_bound=bound))
+    deviances, k = np.array([(subset.deviance, subset.n_coefs) for subset in outcome.subsets]).reshape(-1, 2).T
+    least = np.fmin.reduce(criterion.least_score(deviances, k, task.sample), initial=np.inf)
+    outcome = outcome._replace(lower_bound=np.minimum(outcome.lower_bound, least))
+    return _selection(Subsets, task, outcome, outcome.winners, None)
 
 
-def _require_reach(task: Task) -> None:
-    """Refuse a search among far more terms than rows that nothing would end."""
-    n_terms, room = len(task.problem.free), task.sample.n_obs - task.problem.base_rank
-    unlimited = task.options.max_size is None and task.options.time_limit is None
-    if unlimited and task.problem.full_rank >= task.sample.n_obs and math.comb(n_terms, room) > MAX_SATURATED:
-        raise RegselectError(
-            f"With {n_terms:,} candidate terms for {task.sample.n_obs:,} rows, a search of every size would not end. "
-            "Give max_size, best with criterion='ebic'; or give time_limit; or use stepwise."
-        )
+def search(task: Task, top: int) -> Selection:
+    """The `top` models by the first criterion, and the best by each. Criteria of one likelihood share a search."""
+    groups: dict[int, list[Criterion]] = {}
+    for criterion in task.criteria:
+        groups.setdefault(id(task.likelihood_for(criterion)), []).append(criterion)
+    with task.resources() as resources:
+        results = [_search(task, group, 1 if at else top, resources) for at, group in enumerate(groups.values())]
+    outcomes = [outcome for outcome, _ in results]
+    found = {
+        criterion.name: winner
+        for group, outcome in zip(groups.values(), outcomes, strict=True)
+        for criterion, winner in zip(group, outcome.winners, strict=True)
+    }
+    stopped_by = next((outcome.stopped_by for outcome in outcomes if not outcome.proven), None)
+    outcome = outcomes[0]._replace(proven=stopped_by is None, stopped_by=stopped_by)
+    return _selection(Selection, task, outcome, [found[criterion.name] for criterion in task.criteria], results[0][1])
 
 
-def _selection(kind: type[Selection], task: Task, outcome: Outcome) -> Selection:
-    winners = {c.name: subset for c, subset in zip(task.criteria, outcome.winners, strict=True) if subset is not None}
-    if task.scoring.first not in winners:
+def _search(task: Task, criteria: list[Criterion], top: int, resources: Resources) -> tuple[Outcome, int | None]:
+    problem = task.likelihood_for(criteria[0]).problem
+    goal = Ranking(problem, criteria, task.sample, top, (task.min_size, task.max_size))
+    return wide.search_by_size(goal, resources) if task.capped else (search_for(goal, resources), None)
+
+
+def _selection(
+    kind: type[Selection], task: Task, outcome: Outcome, found: Sequence[Subset | None], proven_size: int | None
+) -> Selection:
+    """`found` has the winner by each of the task's criteria."""
+    if found[0] is None:
         raise task.no_model(stopped=not outcome.proven)
-    models = task.models([*winners.values(), *outcome.subsets])
-    proven = bool(outcome.proven and task.variance_proven)
+    pairs = zip(task.criteria, found, strict=True)
+    winners = {criterion.name: task.on_own_scale(subset, criterion) for criterion, subset in pairs if subset}
+    scoring, models = task.models([*winners.values(), *map(task.on_own_scale, outcome.subsets)])
     return kind(
         models=models[len(winners) :],
         best=models[0],
-        proven=proven,
+        proven=bool(outcome.proven and task.variance_proven),
         lower_bound=task.reported(outcome.lower_bound),
-        stopped_by=None if outcome.proven else outcome.stopped_by,
+        stopped_by=outcome.stopped_by,
+        proven_size=proven_size,
         others=tuple(zip(winners, models, strict=False))[1:],
+        scoring=scoring,
+        _best=winners[scoring.first],
         **task.sizes,
     )

@@ -4,33 +4,34 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from regselect.criteria import CRITERIA
 from regselect.errors import RegselectError
+from regselect.keywords import SubsetKeywords
 from regselect.layout import Subset
 from regselect.limits import MAX_DRAWS
 from regselect.linear.all_models.enumeration import Regressors
 from regselect.linear.all_models.simulation import Picks, Responses, Roster, fit_responses
 from regselect.linear.problem import LinearProblem
 from regselect.methods.options import Options, require_whole
-from regselect.methods.public import public
+from regselect.methods.public import public_and_seeded
 from regselect.methods.repetition import Leash, Selector, repeat, require_room
 from regselect.methods.task import Task
 from regselect.methods.truth import Errors, Truth, sampler
 from regselect.qr import Triangle, least_squares
 from regselect.results.simulation import VERDICTS, Simulation
-from regselect.results.wording import count
 from regselect.search import best_by_criteria
 from regselect.search.goals import Ranking
 from regselect.theory.checks import generator
+from regselect.wording import count
 
 _BATCH_DRAWS, _BATCH_CELLS = 500, 1 << 21
 
 
-@public(random=True)
+@public_and_seeded
 def simulate(
     formula: Any = None,
     data: Any = None,
@@ -40,7 +41,7 @@ def simulate(
     errors: str | Errors = "normal",
     draws: int = 1000,
     criterion: Any = "all",
-    **options: Any,
+    **options: Unpack[SubsetKeywords],
 ) -> Simulation:
     """Repeat the exact selection on responses simulated around a true mean, and see how each criterion fares.
 
@@ -72,7 +73,7 @@ def simulate(
     """
     started = time.perf_counter()
     require_whole("draws", draws, 2, MAX_DRAWS)
-    settings = Options.of(options | {"criterion": criterion})
+    settings = Options.of({**options, "criterion": criterion})
     rng, draw_errors = generator(settings.seed), sampler(errors)
     world = Truth.of(formula, data, truth, sd, settings)
     responses = Responses.of(world.rows.x, world.rows.y, world.rows.weights)
@@ -80,7 +81,7 @@ def simulate(
 
     # The criteria are settled on a response like any other, as the true mean itself may be fitted perfectly.
     pilot = responses.triangle(responses.draw_normal(rng, world.sd, 1)[0][0])
-    task = Task.of(replace(design, triangle=pilot), settings, several=True, started=started)
+    task = Task.of(replace(design, triangle=pilot), settings, started=started)
     if task.problem.full_deviance == 0 and task.problem.full_rank < n:
         raise RegselectError(f"Errors with sd={world.sd:g} are lost in the rounding of the true mean. Raise sd.")
     require_room(5 * draws * len(task.criteria), "The outcomes", "Ask for fewer draws or criteria.")

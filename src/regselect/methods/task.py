@@ -1,22 +1,26 @@
-"""The set-up that every public function shares: from a user's arguments to a problem that a search can take."""
+"""The set-up that every search shares: from a user's arguments to a problem and the criteria to rank it by."""
 
 import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from regselect.criteria import CRITERIA, Criterion, Sample
-from regselect.criteria.variance import estimate_variance
 from regselect.design import Design, build_design
-from regselect.errors import RegselectError
+from regselect.errors import RegselectError, option
+from regselect.families import Family, family_for
+from regselect.inference.wald import Wald
 from regselect.layout import Subset
-from regselect.linear.problem import LinearProblem
-from regselect.methods.choosing import WAY_OUT, requested, settle
+from regselect.likelihood import Likelihood
+from regselect.methods.choosing import requested, scoring_for, without_variance
 from regselect.methods.options import Options
 from regselect.methods.progress import ProgressDisplay
-from regselect.qr import Triangle
+from regselect.methods.public import source_of
+from regselect.methods.wide import default_cap
+from regselect.results.estimates import Fresh
 from regselect.results.model import Model
 from regselect.results.scoring import Scoring
 from regselect.search import Problem, Resources, best_by_criteria
@@ -24,59 +28,115 @@ from regselect.search import Problem, Resources, best_by_criteria
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A design, its search problem, and the criteria with `auto` and `"all"` settled."""
+    """A design and its likelihood, with `auto`, `"all"` and the limits on size settled."""
 
     options: Options
-    design: Design
-    problem: Problem
-    sample: Sample
+    scoring: Scoring
     criteria: tuple[Criterion, ...]  # the first ranks the models
-    scoring: Scoring  # has the notes; a result keeps `scoring.recorded(...)`, as `models` does
+    min_size: int
+    max_size: int | None
+    capped: bool  # whether `max_size` is the default for wide data, and not the user's
     started: float  # by `time.perf_counter`; the time limit runs from here
     variance_proven: bool  # False if the search for the smallest variance was cut short
 
     @classmethod
-    def prepare(cls, formula: Any, data: Any, options: Options, *, several: bool = False, labels: Any = None) -> "Task":
-        """Read the data. `several` admits a list of criteria, or `"all"`; `labels` name the rows' clusters."""
+    def prepare(cls, formula: Any, data: Any, options: Options, *, several: bool = False) -> "Task":
+        """Read the data. `several` admits a list of criteria, or `"all"`."""
         started = time.perf_counter()
         requested(options.criterion, several)  # refuse a wrong name before a long read
-        return cls.of(design_of(formula, data, options, labels), options, several=several, started=started)
+        design = build_design(formula, data, options.specification)
+        return cls.of(design, options, started=started, source=source_of(data))
 
     @classmethod
-    def of(cls, design: Design, options: Options, *, several: bool = False, started: float | None = None) -> "Task":
-        """Start from a design that is already built."""
+    def of(
+        cls,
+        design: Design,
+        options: Options,
+        *,
+        likelihood: Likelihood | None = None,
+        started: float | None = None,
+        source: Path | None = None,
+    ) -> "Task":
+        """Start from a design that is already built, and by default from its own likelihood."""
         started = time.perf_counter() if started is None else started
-        problem = LinearProblem.of(design.triangle, design.layout)
+        family = family_for(design, options.family, options.link)
+        likelihood = likelihood or family.likelihood(design)
         half = options.time_limit and options.time_limit / 2  # in case the variance needs a search of its own
         with ProgressDisplay(options.progress) as display:
-            resources = Resources(half, options.threads, options.executor, display.listener, started=started)
-            sample, proven = sample_of(problem, design.triangle, design.layout.intercept, options.variance, resources)
-        notes = [] if proven else ["The search for the smallest variance was cut short, so a smaller one may exist."]
-        requests = requested(options.criterion, several)
-        criteria = settle(requests, problem, sample, options.min_size or 0, notes)
-        settings = options.convention, options.variance, problem.full_rank, problem.full_deviance
-        auto = requests[0].criterion is None
-        scoring = Scoring(design, sample, criteria, *settings, automatic=auto, remarks=tuple(notes))
-        return cls(options, design, problem, sample, tuple(criteria.values()), scoring, started, proven)
+            resources = display.watching(Resources(half, options.threads, options.executor, started=started))
+            family.require_options(options.variance, options.convention)
+            sample, proven = sample_of(family, likelihood, options.variance, resources)
+        min_size, max_size = options.min_size or 0, options.max_size
+        if min_size > (largest := sample.full_rank - sample.base_rank):
+            raise RegselectError(f"No model meets {option('min_size', min_size)}: the largest has size {largest}.")
+        scoring = scoring_for(design, family, likelihood, sample, options, searched=True, source=source)
+
+        remarks, cap = list(scoring.remarks), None
+        if not proven:
+            remarks.append("The search for the smallest variance was cut short, so a smaller one may exist.")
+        if max_size is None:
+            automatic = requested(options.criterion, several=True)[0] in ("auto", "all")
+            max_size = cap = default_cap(sample, len(likelihood.problem.free), min_size, automatic)
+        if cap is not None:
+            remarks.append(
+                f"With so many columns for {sample.n_obs:,} rows, large models can fit noise, so only those up to size "
+                f"{cap} are considered. Set {option('max_size')} to change that."
+            )
+        criteria = tuple(each for each in scoring.criteria.values() if isinstance(each, Criterion))
+        scoring = replace(scoring, remarks=tuple(remarks))
+        return cls(options, scoring, criteria, min_size, max_size, cap is not None, started, proven)
+
+    @property
+    def design(self) -> Design:
+        return self.scoring.design
+
+    @property
+    def family(self) -> Family:
+        return self.scoring.family
+
+    @property
+    def sample(self) -> Sample:
+        return self.scoring.sample
+
+    @property
+    def likelihood(self) -> Likelihood:
+        """The one whose deviance the first criterion scores."""
+        return self.likelihood_for(self.criteria[0])
+
+    @property
+    def problem(self) -> Problem:
+        """The search problem of the first criterion."""
+        return self.likelihood.problem
 
     @property
     def sizes(self) -> dict[str, Any]:
         """The size limits, as keywords of a search."""
-        return {"min_size": self.options.min_size or 0, "max_size": self.options.max_size}
+        return {"min_size": self.min_size, "max_size": self.max_size}
 
-    def models(self, subsets: Iterable[Subset]) -> tuple[Model, ...]:
-        """Subsets as models that share one `Scoring`. Give the best first."""
+    def likelihood_for(self, criterion: Criterion) -> Likelihood:
+        """The design's likelihood; but the Wald criterion has one of its own."""
+        return criterion.likelihood if isinstance(criterion, Wald) else self.scoring.likelihood
+
+    def on_own_scale(self, subset: Subset, criterion: Criterion | None = None) -> Subset:
+        """A subset that a search by a criterion found, by default the first, with the family's own deviance."""
+        likelihood = self.scoring.likelihood
+        if self.likelihood_for(criterion or self.criteria[0]) is likelihood:
+            return subset
+        return subset._replace(deviance=likelihood.deviance(self.scoring.fit(subset.terms)))
+
+    def models(self, subsets: Iterable[Subset]) -> tuple[Scoring, tuple[Model, ...]]:
+        """Subsets as models, and the `Scoring` that they share. Give the best first, each `on_own_scale`."""
         subsets = tuple(subsets)
         scoring = self.scoring.recorded(subsets)
-        return tuple([Model(scoring, subset.terms, subset.n_coefs, subset.deviance) for subset in subsets])
+        return scoring, tuple([Model(Fresh(scoring, subset)) for subset in subsets])
 
     @contextmanager
     def resources(self) -> Iterator[Resources]:
-        """The `Resources` for a search, with its progress on display."""
+        """What a search may use, with its progress on display."""
         options = self.options
         with ProgressDisplay(options.progress, self.reported) as display:
-            yield Resources(
-                options.time_limit, options.threads, options.executor, display.listener, started=self.started
+            yield display.watching(
+                Resources(options.time_limit, options.threads, options.executor, started=self.started)
             )
 
     def reported(self, score: float) -> float:
@@ -88,8 +148,10 @@ class Task:
         if stopped:
             return RegselectError("The search was stopped before it found a model within the limits. Give it longer.")
         if self.criteria[0].needs_variance and math.isnan(self.sample.variance):
-            return RegselectError(f"The full model fits perfectly, so it leaves no variance estimate. {WAY_OUT}")
-        limits = " and ".join(f"{name}={size}" for name, size in self.sizes.items() if size)
+            return RegselectError(
+                f"The full model fits perfectly, so it leaves no variance estimate. {without_variance()}"
+            )
+        limits = " and ".join(option(name, size) for name, size in self.sizes.items() if size)
         within = f" within {limits}" if limits else ""
         return RegselectError(
             f"There is no model{within} that {self.criteria[0].title} can score. "
@@ -97,40 +159,15 @@ class Task:
         )
 
 
-def design_of(formula: Any, data: Any, options: Options, labels: Any = None) -> Design:
-    """The design that the options ask for."""
-    return build_design(
-        formula,
-        data,
-        response=options.response,
-        keep=options.keep,
-        requires=options.requires,
-        weights=options.weights,
-        intercept=options.intercept,
-        read=options.read,
-        labels=labels,
-    )
-
-
 def sample_of(
-    problem: Problem, triangle: Triangle, intercept: bool, variance: str | float, resources: Resources
+    family: Family, likelihood: Likelihood, variance: str | float, resources: Resources
 ) -> tuple[Sample, bool]:
-    """What the criteria need to know of a problem, and whether any search for its variance finished."""
-    n, y = triangle.n_obs, triangle.r[int(intercept) :, -1]
-    value = estimate_variance(variance, n, problem.full_rank, problem.full_deviance)
-    sample = Sample(
-        n,
-        value,
-        triangle.log_weights,
-        float(y @ y),
-        problem.base_rank,
-        problem.n_free,
-        problem.full_rank,
-        problem.full_deviance,
-    )
-    if variance != "smallest" or math.isnan(value):
+    """What the criteria need to know of a likelihood, and whether any search for its variance finished."""
+    problem = likelihood.problem
+    sizes = {name: getattr(problem, name) for name in ("base_rank", "n_free", "full_rank", "full_deviance")}
+    sample = family.sample(likelihood, sizes, variance)
+    if variance != "smallest" or math.isnan(sample.variance):
         return sample, True
     outcome = best_by_criteria(problem, [CRITERIA["theil"]], sample, top=1, resources=resources)
-    found = [(subset.n_coefs, subset.deviance) for subset in outcome.subsets]
-    smallest = estimate_variance(variance, n, problem.full_rank, problem.full_deviance, found)
-    return replace(sample, variance=smallest), outcome.proven
+    fits = [(subset.n_coefs, subset.deviance) for subset in outcome.subsets]
+    return family.sample(likelihood, sizes, variance, fits), outcome.proven

@@ -10,14 +10,12 @@ import numpy as np
 import pandas as pd
 
 from regselect.data import open_table
-from regselect.design import Design, Rows
+from regselect.design import Design, Rows, build_design
 from regselect.design.inputs import as_table, as_vector
-from regselect.errors import RegselectError
-from regselect.methods.options import Options, call_users, require_choice
-from regselect.methods.repetition import all_rows
+from regselect.errors import RegselectError, require_choice
+from regselect.methods.options import Options, call_users
 from regselect.methods.rivals import unpack
-from regselect.methods.task import design_of
-from regselect.results.model import Model
+from regselect.results.model import Model, estimates_of
 
 Errors = Callable[[np.random.Generator, tuple[int, int]], np.ndarray]
 
@@ -86,7 +84,7 @@ def _of_model(model: Any, data: Any, truth: Any, options: Options) -> tuple[Desi
             "data, and the model as truth=."
         )
     design, terms = unpack(model, "The model")
-    fit, rows = design.fit(terms), all_rows(design)
+    fit, rows = design.fit(terms), design.all_rows()
     return design, replace(rows, y=fit.predict(rows.x)), fit.rss / max(design.n_obs - fit.rank, 1)
 
 
@@ -96,18 +94,18 @@ def _is_default(options: Options, name: str) -> bool:
 
 
 def _of_table(formula: str | None, data: Any, truth: Any, options: Options) -> tuple[Design, Rows, float]:
-    design = design_of(formula, data, options)
-    rows = all_rows(design)
+    design = build_design(formula, data, options.specification)
+    rows = design.all_rows()
     if truth is None:
         return design, rows, math.nan
     if isinstance(truth, str):
-        source = design_of(truth, data, Options(weights=options.weights, read=options.read))
+        source = build_design(truth, data, Options(weights=options.weights, read=options.read).specification)
         fit = source.fit(terms := tuple(range(len(source.terms))))
         index, x = source.matrix(data, terms)
         mean, variance = pd.Series(fit.predict(x), index), fit.rss / max(source.n_obs - fit.rank, 1)
     else:
         mean, variance = _stated(truth, data)
-        source = truth.scoring.design if isinstance(truth, Model) else design
+        source = estimates_of(truth).encoder if isinstance(truth, Model) else design
     if source.response != design.response:
         raise RegselectError(f"The truth explains {source.response!r}, and the candidates {design.response!r}.")
     return design, replace(rows, y=_aligned(mean, rows)), variance
@@ -119,8 +117,8 @@ def _of_arrays(x: Any, y: Any, truth: Any, options: Options) -> tuple[Design, Ro
     mean, variance = _stated(y if truth is None else truth, x)
     mean = as_vector(mean, "The true mean", x)
     # A true mean may be constant, as no response may. Row numbers stand in for it, and show which rows are used.
-    design = design_of(x, np.arange(len(mean)), options)
-    rows = all_rows(design)
+    design = build_design(x, np.arange(len(mean)), options.specification)
+    rows = design.all_rows()
     return design, replace(rows, y=_aligned(mean[rows.y.astype(np.int64)], rows)), variance
 
 

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from regselect.results.uncertainty import Uncertainty, tail_probability
-from regselect.results.wording import count
+from regselect.inference.covariance import tail_probability
+from regselect.results.descriptions import mention
+from regselect.results.uncertainty import Uncertainty
+from regselect.wording import count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +77,7 @@ class Average(Uncertainty):
             how = f"{self.draws:,} sampled models (Monte Carlo standard error of inclusion at most {error:.2g})"
         return (
             f"This is the average of {how}, weighted by {self.scoring.criterion().title}. "
-            f"The best, {self.best.mention}, has {self.shares[0]:.1%} of the weight."
+            f"The best, {mention(self.best)}, has {self.shares[0]:.1%} of the weight."
         )
 
     def describe_estimates(self) -> str:

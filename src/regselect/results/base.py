@@ -70,10 +70,11 @@ class Printout(str):
         return _display("html").render(self.outline)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(Displayed):
     """The answer of a public function."""
 
-    call: Call | None = None
+    call: Call | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def table(self) -> pd.DataFrame:

@@ -9,8 +9,10 @@ import pandas as pd
 from scipy.special import ndtri
 
 from regselect.errors import unknown
-from regselect.results.uncertainty import Uncertainty, tail_probability
-from regselect.results.wording import count
+from regselect.inference.covariance import tail_probability
+from regselect.results.descriptions import mention
+from regselect.results.uncertainty import Uncertainty
+from regselect.wording import count
 
 METHODS = ("percentile", "normal", "basic")
 _CELLS_AT_ONCE = 1 << 22
@@ -93,9 +95,9 @@ class Bootstrap(Uncertainty):
         return pd.DataFrame(np.column_stack([prediction, np.vstack(bounds)]), index, ["prediction", "lower", "upper"])
 
     def headline(self) -> str:
-        share = sum(s for model, s in zip(self.models, self.shares, strict=True) if model.indices == self.best.indices)
+        share = sum(s for model, s in zip(self.models, self.shares, strict=True) if model.terms == self.best.terms)
         return (
-            f"The best model by {self.scoring.criterion().title}, {self.best.mention}, is chosen again in {share:.1%} "
+            f"The best model by {self.scoring.criterion().title}, {mention(self.best)}, is chosen again in {share:.1%} "
             f"of {count(self.draws, 'resample')} of {self.scheme}, which choose {count(len(self.models), 'model')}."
         )
 
@@ -106,7 +108,7 @@ class Bootstrap(Uncertainty):
         return super().to_dict() | {"draws": self.draws, "scheme": self.scheme}
 
     def _terms_in_use(self) -> list[int]:
-        return sorted({*super()._terms_in_use(), *self.best.indices})
+        return sorted({*super()._terms_in_use(), *self._best.terms})
 
 
 def _bounds(estimates: np.ndarray, values: np.ndarray, level: float, method: str) -> np.ndarray:

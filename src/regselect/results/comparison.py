@@ -10,11 +10,13 @@ from typing import Any
 import pandas as pd
 
 from regselect.design import Rivals
+from regselect.layout import Subset
 from regselect.results.base import Grid, Outline
-from regselect.results.model import Model
+from regselect.results.descriptions import describe_scores
+from regselect.results.model import Model, estimates_of
 from regselect.results.nesting import TEST_COLUMNS, choice, fit_alike, is_exact, nested_pairs, pair_tests
 from regselect.results.scored import ScoredModels, Winners
-from regselect.results.wording import count, listing
+from regselect.wording import count, listing
 
 _MOST_PAIRS_PRINTED = 6
 
@@ -30,6 +32,7 @@ class Comparison(ScoredModels):
     """
 
     rivals: Rivals
+    subsets: tuple[Subset, ...]
 
     @property
     def winners(self) -> dict[str, Model]:
@@ -40,7 +43,7 @@ class Comparison(ScoredModels):
     def notes(self) -> tuple[str, ...]:
         """What was dropped or aliased, and anything else to know before trusting the answer."""
         of_data = dict.fromkeys(note for design in self.rivals.designs for note in design.notes)
-        return (*of_data, *self.scoring.cautions, *self._cautions())
+        return (*of_data, *self.scoring.remarks, *self._cautions())
 
     @property
     def survey(self) -> tuple[tuple[Model, ...], bool]:
@@ -63,7 +66,7 @@ class Comparison(ScoredModels):
         Where either is missing, `note` says why.
         """
         return pd.DataFrame(
-            [row for pair in self._nested for row in pair_tests(self.models, *pair)], columns=TEST_COLUMNS
+            [row for pair in self._nested for row in pair_tests(self.scoring, self.models, *pair)], columns=TEST_COLUMNS
         )
 
     def outline(self) -> Outline:
@@ -79,10 +82,10 @@ class Comparison(ScoredModels):
             "Take note": list(self.notes),
             "The models": [
                 f"Response {scoring.design.response}; {self.n_obs:,} rows used. "
-                f"The full model is the union of these, with {count(scoring.full_rank, 'coefficient')}.",
+                f"The full model is the union of these, with {count(scoring.sample.full_rank, 'coefficient')}.",
                 Grid(fits, "", {"adj R²": ".4f"}),
             ],
-            "Criteria": [self._verdicts(), self._test_line(), scoring.describe_scores()],
+            "Criteria": [self._verdicts(), self._test_line(), describe_scores(scoring)],
             "Nested pairs": list(self._pair_blocks()),
         }
 
@@ -101,7 +104,11 @@ class Comparison(ScoredModels):
 
     @cached_property
     def _choices(self) -> dict[str, int]:
-        return {name: place for name in self.scoring.criteria if (place := choice(self.models, name)) is not None}
+        return {
+            name: place
+            for name in self.scoring.criteria
+            if (place := choice(self.scoring, self.models, name)) is not None
+        }
 
     @property
     def _deltas(self) -> pd.DataFrame:
@@ -111,7 +118,7 @@ class Comparison(ScoredModels):
 
     @cached_property
     def _nested(self) -> list[tuple[int, int]]:
-        return nested_pairs(self.rivals, self.models)
+        return nested_pairs(self.rivals, self.subsets)
 
     def _verdicts(self) -> Grid:
         """Each criterion's choice, and how far behind it every model is."""
@@ -128,7 +135,7 @@ class Comparison(ScoredModels):
             yield "No model spans another, so there is no F test and no critical point."
         reasons: dict[str, dict[str, None]] = {}
         for pair in self._nested[:_MOST_PAIRS_PRINTED]:
-            rows = pd.DataFrame(pair_tests(self.models, *pair), columns=TEST_COLUMNS)
+            rows = pd.DataFrame(pair_tests(self.scoring, self.models, *pair), columns=TEST_COLUMNS)
             small, large, q, m, f, p_value = next(rows.itertuples(index=False))[:6]
             statistic = "there is no F statistic" if math.isnan(f) else f"F({q}, {m}) = {f:.5g}, p = {p_value:.3g}"
             rows["chooses"] = rows["decision"].map({"smaller": f"model {small}", "larger": f"model {large}"})
@@ -154,7 +161,7 @@ class Comparison(ScoredModels):
                 "The sample is too small for the expansion behind Sawa's criterion: of two models of one size, it "
                 "prefers the worse fit. Consider criterion='aicc'."
             )
-        if uncentred := [str(number) for number, model in numbered if not model.fit.centred]:
+        if uncentred := [str(number) for number, model in numbered if not estimates_of(model).measures.centred]:
             yield f"R² is uncentred where there is no constant: model {listing(uncentred)}."
 
 

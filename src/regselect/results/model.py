@@ -1,43 +1,41 @@
 """One fitted model."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from regselect.criteria import CRITERIA
-from regselect.errors import RegselectError, require
-from regselect.qr import Fit
-from regselect.results.base import Displayed, Grid, Outline, Printout
-from regselect.results.scoring import Scoring
-from regselect.results.wording import count, shown
+from regselect import files
+from regselect.data import ReadOptions
+from regselect.errors import RegselectError
+from regselect.keywords import NewDataKeywords, new_data_options
+from regselect.layout import coefficient_names
+from regselect.results import descriptions, diagnostics, saving
+from regselect.results.base import Outline, Printout, Result
+from regselect.results.estimates import Estimates, Fresh, Stored
+from regselect.results.prediction import predictions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Displayed):
-    """A subset of the terms, fitted by least squares. It works out all but these attributes on demand.
+class Model(Result):
+    """A fitted model. It predicts, and is saved, without the rows that it was fitted to.
 
-    Attributes
-    ----------
-    n_coefs : int
-        k, the rank of the model, the intercept included.
-    rss : float
-        The residual sum of squares, weighted if the rows are.
+    `press`, `predicted_r2`, `to_statsmodels` and the plot of residuals do need those rows. They work on a model that
+    is fresh from the data, but not on one that was loaded or unpickled.
     """
 
-    scoring: Scoring
-    indices: tuple[int, ...]  # of its terms in the design
-    n_coefs: int
-    rss: float
+    _estimates: Estimates
 
     @property
     def terms(self) -> tuple[str, ...]:
         """The names of its terms, as they were written and in that order."""
-        names = self.scoring.design.terms
-        return tuple(names[index] for index in self.indices)
+        return self._estimates.terms
 
     @property
     def label(self) -> str:
@@ -45,157 +43,290 @@ class Model(Displayed):
         return ", ".join(self.terms) or ("(intercept only)" if self.n_coefs else "(no terms)")
 
     @property
-    def mention(self) -> str:
-        """How a sentence names it."""
-        return (
-            self.formula if len(self.formula) <= 160 else f"the one with {count(len(self.terms), 'term')} shown below"
-        )
+    def formula(self) -> str:
+        """A formula that refits to the same model."""
+        return self._estimates.encoder.formula
+
+    @property
+    def family(self) -> str:
+        """The name of the response's distribution."""
+        return self._estimates.family.name
+
+    @property
+    def link(self) -> str:
+        """The name of the link."""
+        return self._estimates.family.link.name
+
+    @property
+    def n_obs(self) -> int:
+        """The number of rows that it was fitted to."""
+        return self._estimates.n_obs
+
+    @property
+    def n_coefs(self) -> int:
+        """k, its rank, with the intercept and any absorbed effects."""
+        return self._estimates.n_coefs
 
     @property
     def size(self) -> int:
-        """The rank that it adds to the intercept and the kept terms."""
-        return self.n_coefs - self.scoring.sample.base_rank
+        """The rank that it adds to the intercept, the absorbed effects and the kept terms."""
+        return self._estimates.size
 
     @property
-    def formula(self) -> str:
-        """A formula that refits to the same model."""
-        return self.scoring.design.formula(self.indices)
+    def notes(self) -> tuple[str, ...]:
+        """What was dropped or aliased, and anything else to know before trusting it."""
+        return (*self._estimates.notes, *descriptions.separation_notes(self))
 
     @property
     def coef(self) -> pd.Series:
-        """The coefficients, by column. A column that earlier ones span has none."""
-        return self.fit.coef.copy()
+        """The coefficients, by column. A column that earlier ones span has none, and separation can make one NaN."""
+        return self._by_coefficient(self._estimates.coefficients.values, "coef")
 
     @property
     def std_errors(self) -> pd.Series:
-        """The usual standard errors. They are conditional on this model, and so too small after a search."""
-        errors = np.sqrt(self.variance * np.diag(self.fit.covariance))
-        return pd.Series(errors, index=self.fit.coef.index, name="std_error")
+        """Of the kind that `vcov` or `cluster` asked for. After a search they are too small, as they ignore it."""
+        return self._by_coefficient(self._estimates.covariance.std_errors, "std_error")
+
+    @property
+    def cov(self) -> pd.DataFrame:
+        """The covariance of the coefficients, of which `std_errors` is the root of the diagonal."""
+        matrix, infinite = self._estimates.covariance.matrix, list(self._estimates.coefficients.infinite)
+        matrix[infinite] = matrix[:, infinite] = np.nan
+        return pd.DataFrame(matrix, self._names, self._names)
+
+    @property
+    def deviance(self) -> float:
+        """The residual deviance, as R reports it. For least squares it is the RSS."""
+        return self._estimates.deviance
+
+    @property
+    def rss(self) -> float:
+        """The residual sum of squares, weighted if the rows are; NaN but for least squares."""
+        return {self._estimates.family.deviance_name: self.deviance}.get("rss", math.nan)
+
+    @property
+    def loglik(self) -> float:
+        """The maximised log likelihood, as R reports it."""
+        return self._estimates.measures.loglik
 
     @property
     def variance(self) -> float:
-        """Its own unbiased estimate of the error variance, RSS/(n − k)."""
-        spare = self.scoring.sample.n_obs - self.n_coefs
-        return self.rss / spare if spare > 0 else math.nan
+        """Its own unbiased estimate of the error variance, RSS/(n − k); for other families, its dispersion."""
+        return self._estimates.measures.dispersion
+
+    @property
+    def theta(self) -> float:
+        """θ of the negative binomial, whose variance is μ + μ²/θ; NaN for other families."""
+        return self._estimates.measures.theta
 
     @property
     def r2(self) -> float:
-        """R². It is uncentred if the model does not span the constant."""
-        return max(1 - self.fit.rss / self.fit.tss, 0.0)
+        """R², or the share of the deviance that it explains. It is uncentred if the model lacks the constant."""
+        null_deviance = self._estimates.measures.null_deviance
+        return max(1 - self.deviance / null_deviance, 0.0) if null_deviance else math.nan
 
     @property
     def adj_r2(self) -> float:
-        """R², adjusted for the degrees of freedom."""
-        n = self.scoring.sample.n_obs
-        return 1 - (1 - self.r2) * (n - self.fit.centred) / (n - self.n_coefs) if n > self.n_coefs else math.nan
+        """`r2`, adjusted for the degrees of freedom."""
+        n, k = self.n_obs, self.n_coefs
+        return 1 - (1 - self.r2) * (n - self._estimates.measures.centred) / (n - k) if n > k else math.nan
+
+    @property
+    def within_r2(self) -> float:
+        """The share that its terms explain of what the absorbed effects leave; NaN if none are absorbed."""
+        return self._estimates.measures.within_r2
 
     @cached_property
     def press(self) -> float:
         """The sum of squared leave-one-out errors; NaN if some row alone fixes a coefficient. Reads the rows again."""
-        total = 0.0
-        for rows in self.scoring.design.rows():
-            room = 1 - self.fit.leverage(rows.x, rows.weights)
-            errors = (rows.y - self.fit.predict(rows.x)) / np.where(room > 1e-9, room, np.nan)
-            total += np.sum(errors**2 * (1.0 if rows.weights is None else rows.weights))
-        return float(total)
+        return diagnostics.press(fresh(self, "PRESS"))
 
     @property
     def predicted_r2(self) -> float:
         """R² with PRESS in place of RSS."""
-        return 1 - self.press / self.fit.tss
-
-    @cached_property
-    def fit(self) -> Fit:
-        """The least-squares fit behind the other members."""
-        return self.scoring.design.fit(self.indices)
+        return 1 - self.press / self._estimates.measures.null_deviance
 
     def score(self, name: str | None = None) -> float:
         """The score by a criterion, or NaN where that is undefined. The default is the one that ranked the models."""
-        return float(self.scoring.score(name, self.rss, self.n_coefs))
+        return self._estimates.score(name)
 
-    def predict(self, data: Any) -> pd.Series:
-        """The fitted response for each row of a table, file or array. A row with a missing value gives NaN."""
-        index, x = self.scoring.design.matrix(data, self.indices)
-        return pd.Series(self.fit.predict(x), index=index, name=self.scoring.design.response)
+    def intervals(self, level: float = 0.95) -> pd.DataFrame:
+        """`lower` and `upper`: each coefficient ± t × its standard error. They do not allow for a search."""
+        margin = self._estimates.covariance.quantile(level) * self.std_errors
+        return pd.DataFrame({"lower": self.coef - margin, "upper": self.coef + margin})
+
+    def table(self) -> pd.DataFrame:
+        """A row for each coefficient: `estimate`, `std_error`, 95% bounds and, if no search chose it, `p_value`."""
+        frame = pd.DataFrame({"estimate": self.coef, "std_error": self.std_errors, **self.intervals()})
+        if not self._estimates.searched:
+            frame["p_value"] = self._estimates.covariance.p_values(self.coef.to_numpy())
+        return frame.rename_axis("coefficient")
+
+    def predict(self, data: Any, scale: str = "response", **reading: Unpack[NewDataKeywords]) -> pd.Series:
+        """Predict the mean response for new rows.
+
+        Parameters
+        ----------
+        data : table, dict, path or array_like
+            Its columns mean what they did in the fitting data.
+        scale : {"response", "link"}
+            The mean itself, such as a probability, or the linear predictor.
+        **reading
+            How to read this file, as in `regselect.Options`: `sep`, `decimal`, `encoding`, `sheet`, `header`, ...
+
+        Returns
+        -------
+        Series
+            Aligned with the rows. A row with a missing value gives NaN.
+        """
+        return self._predict(data, reading, scale=scale)["prediction"].rename(self._estimates.encoder.response)
+
+    def predict_intervals(
+        self, data: Any, level: float = 0.95, observation: bool = False, **reading: Unpack[NewDataKeywords]
+    ) -> pd.DataFrame:
+        """Predict with bounds. They take the model as given, and so do not allow for a search.
+
+        Parameters
+        ----------
+        data, **reading
+            As for `predict`.
+        level : float
+        observation : bool
+            Bound a new response of unit weight, and not its mean.
+
+        Returns
+        -------
+        DataFrame
+            `prediction`, `lower` and `upper` for each row.
+        """
+        if not isinstance(observation, bool | np.bool_):
+            raise RegselectError(f"observation must be True or False, not {observation!r}.")
+        return self._predict(data, reading, interval="observation" if observation else "mean", level=level)
+
+    def predict_batches(
+        self,
+        data: Any,
+        *,
+        interval: str | None = None,
+        level: float = 0.95,
+        scale: str = "response",
+        verbatim: Sequence[str] = (),
+        read: ReadOptions | None = None,
+        threads: int | None = None,
+    ) -> Iterator[pd.DataFrame]:
+        """Predict a file of any length in flat memory, as `regselect predict` does.
+
+        Yields
+        ------
+        DataFrame
+            For some rows: the `verbatim` columns as they were typed, `prediction`, and `lower` and `upper` if
+            `interval` is `"mean"` or `"observation"`.
+        """
+        options: dict[str, Any] = {"interval": interval, "level": level, "scale": scale, "threads": threads}
+        for frame, carried in predictions(self._estimates, data, verbatim=verbatim, read=read, **options):
+            yield frame if carried is None else pd.concat([carried.set_axis(frame.index), frame], axis=1)
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write the model as JSON, whole or not at all, for `regselect.load`. Return the path."""
+        source = self._estimates.scoring.source if isinstance(self._estimates, Fresh) else None
+        return files.write(path, saving.dumps(self._estimates), ".json", [source] if source else [])
 
     def summary(self) -> Printout:
-        """Coefficients, standard errors and measures of fit. There are no p-values, as selection invalidates them."""
-        scores = (f"{name} {shown(self.score(name), '.7g')}" for name in self.scoring.criteria)
-        measures = (
-            f"Residual standard error {shown(math.sqrt(self.variance), '.5g')}; "
-            f"PRESS {shown(self.press, '.7g')}; predicted R² {shown(self.predicted_r2, '.4f')}"
-        )
-        return Printout.of([*self.outline(), measures, f"Scores: {'; '.join(scores)}", self.scoring.describe_scores()])
+        """Coefficients, standard errors and measures of fit. After a search there are no p-values, as none hold."""
+        return Printout.of(descriptions.summary(self))
 
     def to_statsmodels(self) -> Any:
-        """The same model as fitted statsmodels results: OLS or WLS, on the same rows and weights."""
-        models = require("statsmodels.regression.linear_model", extra="statsmodels")
-        if not self.n_coefs:
-            raise RegselectError("statsmodels cannot fit a model that has no coefficients.")
-        design, names = self.scoring.design, self.fit.coef.index
-        x, y, weights = [], [], []
-        for rows in design.rows():
-            x.append(pd.DataFrame(self.fit.regressors(rows.x), index=rows.index, columns=names))
-            y.append(pd.Series(rows.y, index=rows.index, name=design.response))
-            if rows.weights is not None:
-                weights.append(rows.weights)
-        arguments = {"endog": pd.concat(y), "exog": pd.concat(x), "hasconst": self.fit.centred}
-        model = models.WLS(**arguments, weights=np.hstack(weights)) if weights else models.OLS(**arguments)
-        # Its own estimate of the rank depends on the columns' units.
-        model.df_model, model.df_resid = self.n_coefs - self.fit.centred, design.n_obs - self.n_coefs
-        return model.fit(method="qr")
-
-    def beside(self, other: "Model", name: str) -> str:
-        """Its label, or how it differs from a long model that goes by `name`, if that is shorter."""
-        ours, theirs = dict.fromkeys(self.terms), dict.fromkeys(other.terms)
-        changes = [f"+ {term}" for term in ours if term not in theirs] + [
-            f"- {term}" for term in theirs if term not in ours
-        ]
-        brief = " ".join([name, *changes])
-        return brief if len(other.label) > 50 and len(brief) < len(self.label) else self.label
-
-    def coefficient_grid(self) -> Grid:
-        """The coefficients as they are printed: without those of kept terms, if they are as many as fixed effects."""
-        design, title = self.scoring.design, "Coefficients, with standard errors conditional on the chosen model"
-        frame = pd.DataFrame({"estimate": self.coef, "std. error": self.std_errors}).rename_axis("coefficient")
-        kept = frame.index.isin([design.column_names[column] for column in design.columns(design.layout.kept)])
-        if kept.sum() > 50:
-            return Grid(frame[~kept], f"{title}. The {kept.sum():,} of kept terms are not shown")
-        return Grid(frame, title)
+        """The same model as fitted statsmodels results, on the same rows and weights."""
+        return diagnostics.to_statsmodels(fresh(self, "to_statsmodels"), self._names)
 
     def outline(self) -> Outline:
-        kind = "" if self.fit.centred else " (uncentred)"
-        fit = f"RSS {self.rss:.7g}; R²{kind} {self.r2:.4f}; adjusted R² {shown(self.adj_r2, '.4f')}"
-        sizes = f"{count(self.scoring.sample.n_obs, 'row')}; {count(self.n_coefs, 'coefficient')}"
-        return [self.formula, f"{sizes}; {fit}", self.coefficient_grid()]
+        return descriptions.outline(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The model as plain values."""
+        estimates = self._estimates
+        optional = {"theta": self.theta, "within_r2": self.within_r2}
         return {
             "terms": self.terms,
             "formula": self.formula,
             "size": self.size,
             "n_coefs": self.n_coefs,
-            "rss": self.rss,
+            estimates.family.deviance_name: self.deviance,
+            "loglik": self.loglik,
             "r2": self.r2,
-            "r2_centred": self.fit.centred,
+            "r2_centred": estimates.measures.centred,
             "adj_r2": self.adj_r2,
-            "scores": {name: self.score(name) for name in {**self.scoring.criteria, **CRITERIA}},
-            "coef": self.fit.coef.to_dict(),
+            **{name: value for name, value in optional.items() if not math.isnan(value)},
+            "scores": dict(estimates.scores),
+            "coef": self.coef.to_dict(),
+            "std_errors": self.std_errors.to_dict(),
         }
 
     def __str__(self) -> str:
         return super().__repr__()
 
     def __repr__(self) -> str:
-        return f"Model(terms={self.terms!r}, n_coefs={self.n_coefs}, rss={self.rss:.7g})"
+        fit = f"{self._estimates.family.deviance_name}={self.deviance:.7g}"
+        return f"Model(terms={self.terms!r}, n_coefs={self.n_coefs}, {fit})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Model) and self._identity == other._identity
+        """Whether they have the same formula, family and coefficients, from as many rows."""
+        if not isinstance(other, Model) or self._key != other._key:
+            return False
+        ours, theirs = self._estimates.coefficients.values, other._estimates.coefficients.values
+        return self.formula == other.formula and np.array_equal(ours, theirs)
 
     def __hash__(self) -> int:
-        return hash(self._identity)
+        return hash(self._key)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_estimates": Stored.of(self._estimates), "call": self.call}
 
     @property
-    def _identity(self) -> tuple[Any, ...]:
-        return self.terms, self.n_coefs, self.rss
+    def _key(self) -> tuple[Any, ...]:
+        return self.terms, self.n_obs, self.n_coefs, self._estimates.family
+
+    @property
+    def _names(self) -> list[str]:
+        encoder = self._estimates.encoder
+        return coefficient_names(encoder.column_names, self._estimates.coefficients.columns, encoder.intercept)
+
+    def _by_coefficient(self, values: np.ndarray, name: str) -> pd.Series:
+        values = values.copy()
+        values[list(self._estimates.coefficients.infinite)] = np.nan
+        return pd.Series(values, self._names, name=name)
+
+    def _predict(self, data: Any, reading: Any, **options: Any) -> pd.DataFrame:
+        batches = predictions(self._estimates, data, **new_data_options(reading), **options)
+        first, *rest = frames = [frame for frame, _ in batches]
+        return pd.concat(frames) if rest else first
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Model
+        It predicts exactly as the saved one did.
+    """
+    return Model(saving.read(path))
+
+
+def estimates_of(model: Model) -> Estimates:
+    """What lies behind a model, for the rest of the package."""
+    return model._estimates
+
+
+def fresh(model: Model, purpose: str) -> Fresh:
+    """The same, for a purpose that needs the rows."""
+    if not isinstance(model._estimates, Fresh):
+        raise RegselectError(
+            f"{purpose} needs the rows that the model was fitted to, and a loaded or unpickled model has none. "
+            "Fit it again, with fit(model.formula, data)."
+        )
+    return model._estimates

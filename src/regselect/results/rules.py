@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from regselect.results.base import Grid, Outline, Result
-from regselect.results.wording import count
+from regselect.wording import count
 
 _COLUMNS = ["f", "t", "level", "keeps_smaller", "leans"]
 _HEADINGS = {"f": "critical F", "t": "critical |t|", "keeps_smaller": "P(smaller)", "leans": "leans to"}

@@ -3,11 +3,13 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from regselect.criteria.catalog import ALIASES
+from regselect.layout import Subset
 from regselect.results.base import Outline, Result
+from regselect.results.descriptions import describe_data, describe_scores, describe_test, separation_notes
 from regselect.results.model import Model
 from regselect.results.scoring import Scoring
 
@@ -36,11 +38,8 @@ class ScoredModels(Result):
     models: tuple[Model, ...]
     best: Model
     proven: bool
-
-    @property
-    def scoring(self) -> Scoring:
-        """The data and the settings that the models share."""
-        return self.models[0].scoring
+    scoring: Scoring = field(kw_only=True)  # the data and the settings that the models share
+    _best: Subset = field(kw_only=True)
 
     @property
     def criterion(self) -> str:
@@ -50,7 +49,7 @@ class ScoredModels(Result):
     @property
     def implied_t(self) -> float:
         """The |t| that the criterion asks of the last coefficient of the full model, or failing that of the best."""
-        implied = self.scoring.implied_test(self.best.rss, self.best.n_coefs)
+        implied = self.scoring.implied_test(self._best)
         return math.sqrt(implied[0].f) if implied else math.nan
 
     @property
@@ -61,13 +60,15 @@ class ScoredModels(Result):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was dropped, aliased or left out, and anything else to know before trusting the answer."""
-        return (*self.scoring.notes, *self._cautions())
+        return (*self.scoring.notes, *separation_notes(self.best), *self._cautions())
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "criterion": self.criterion,
             "implied_t": self.implied_t,
             "variance": self.scoring.sample.variance,
+            "family": self.best.family,
+            "link": self.best.link,
             "convention": self.scoring.convention,
             "response": self.scoring.design.response,
             "factors": self.scoring.design.factors,
@@ -85,13 +86,13 @@ class ScoredModels(Result):
     def _opening(self) -> dict[str, Outline]:
         """The sections that a report starts with."""
         return {
-            "Take note": [*self.scoring.cautions, *self._cautions()],
-            "How the data was read": [self.scoring.describe_data(), *self.scoring.design.notes],
+            "Take note": [*self.scoring.remarks, *self._cautions()],
+            "How the data was read": [describe_data(self.scoring), *self.scoring.design.notes],
         }
 
     def _closing(self) -> Outline:
         """The lines that printing ends with."""
-        return [self._test_line(), self.scoring.describe_scores(), *(f"Note: {note}" for note in self.notes)]
+        return [self._test_line(), describe_scores(self.scoring), *(f"Note: {note}" for note in self.notes)]
 
     def _test_line(self) -> str:
-        return self.scoring.describe_test(self.best.rss, self.best.n_coefs)
+        return describe_test(self.scoring, self._best)

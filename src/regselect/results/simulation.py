@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regselect.results.base import Grid, Outline, Result
-from regselect.results.wording import count, listing
+from regselect.wording import count, listing
 
 VERDICTS = ("true", "too_large", "too_small", "other")
 _MEASURES = (*VERDICTS, "size", "loss", "prediction_error")

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from regselect.results.base import Outline
+from regselect.results.descriptions import mention
 from regselect.results.model import Model
 from regselect.results.selection import Selection
 
@@ -19,7 +20,7 @@ class Step:
     ----------
     action : {"start", "add", "drop"}
     term : str or None
-        The term that moved.
+        The term that moved. Terms that require each other move together, and are listed between commas.
     model : Model
         The model after the move.
     """
@@ -53,11 +54,11 @@ class Stepwise(Selection):
 
     def steps(self) -> pd.DataFrame:
         """The path as a table."""
-        rows = [(step.action, step.term, step.model.n_coefs, step.model.rss, step.score) for step in self.path]
-        return pd.DataFrame(rows, columns=["action", "term", "n_coefs", "rss", self.criterion]).rename_axis("step")
+        rows = [(step.action, step.term, step.model.n_coefs, step.model.deviance, step.score) for step in self.path]
+        return pd.DataFrame(rows, columns=["action", "term", "n_coefs", self._fit, self.criterion]).rename_axis("step")
 
     def headline(self) -> str:
-        return f"Stepwise search by {self.scoring.criterion().title} ends at {self.best.mention}."
+        return f"Stepwise search by {self.scoring.criterion().title} ends at {mention(self.best)}."
 
     def ranking(self) -> Outline:
         return [self._grid(self.steps(), "The path. Its end is not proven best: select finds the best model")]

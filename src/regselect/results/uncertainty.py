@@ -2,15 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from regselect.errors import RegselectError
-from regselect.qr import intercept_name
+from regselect.layout import coefficient_names
 from regselect.results.base import Grid, Outline
+from regselect.results.descriptions import beside, describe_data, describe_scores
 from regselect.results.scored import ScoredModels
 
 _HEADINGS = {"coef": "estimate", "std_error": "std. error", "n_coefs": "k"}
@@ -87,12 +86,12 @@ class Uncertainty(ScoredModels):
         return pd.DataFrame(rows, index, ["terms", "n_coefs", self.criterion, self.share_name])
 
     def outline(self) -> Outline:
-        return [self.headline(), self.scoring.describe_data(), self._estimates(), self._ranking(), *self._closing()]
+        return [self.headline(), describe_data(self.scoring), self._estimates(), self._ranking(), *self._closing()]
 
     def sections(self) -> tuple[str, dict[str, Outline]]:
         return self.headline(), self._opening() | {
             "Coefficients": [self._estimates()],
-            "Ranking": [self._ranking(), self._test_line(), self.scoring.describe_scores()],
+            "Ranking": [self._ranking(), self._test_line(), describe_scores(self.scoring)],
         }
 
     def to_dict(self) -> dict[str, Any]:
@@ -115,7 +114,7 @@ class Uncertainty(ScoredModels):
     def _ranking(self) -> Grid:
         first, *rest = self.models[: self.top]
         frame = self.model_table().head(self.top).rename(columns=_HEADINGS).rename_axis("#")
-        frame["terms"] = [first.label, *(model.beside(first, "the first") for model in rest)]
+        frame["terms"] = [first.label, *(beside(model, first, "the first") for model in rest)]
         title = f"The models with the highest {self.share_name}"
         return Grid(frame, title, {self.share_name: ".4f"}, ranked=(self.criterion,))
 
@@ -133,12 +132,7 @@ class Uncertainty(ScoredModels):
 
     def _by_column(self, values: np.ndarray, name: str) -> pd.Series:
         design = self.scoring.design
-        names = [intercept_name(design.column_names)] * design.layout.intercept + list(design.column_names)
+        names = coefficient_names(
+            design.column_names, range(len(values) - design.layout.intercept), design.layout.intercept
+        )
         return pd.Series(values, pd.Index(names, name="coefficient"), name=name, copy=True)
-
-
-def tail_probability(level: Any) -> float:
-    """What an interval leaves out on each side."""
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise RegselectError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
-    return (1 - float(level)) / 2

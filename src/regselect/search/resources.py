@@ -25,6 +25,7 @@ class Resources:
     threads: int | None = None  # all cores by default
     executor: Any = None  # a concurrent.futures.Executor or a Dask client
     on_progress: Callable[[Progress], None] | None = None
+    quiet_seconds: float = 0.0  # before `on_progress` first hears
     started: float = field(default_factory=time.perf_counter)
 
 

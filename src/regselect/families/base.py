@@ -1,0 +1,140 @@
+"""What a family is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regselect.criteria import Criterion, Sample
+from regselect.criteria.catalog import BY_NAME
+from regselect.criteria.custom import Function
+from regselect.design import Design, Rows
+from regselect.errors import RegselectError
+from regselect.families.links import Link
+from regselect.layout import Layout
+from regselect.likelihood import Fit, Likelihood
+from regselect.theory import CriticalValue
+from regselect.wording import listing
+
+
+class Working(NamedTuple):
+    """A fit at some rows, as the weighted least squares that it amounts to. A row's score is x × weight × residual."""
+
+    x: np.ndarray  # all columns of X, less any absorbed effects
+    eta: np.ndarray  # the linear predictor, offset included
+    residuals: np.ndarray  # (y − μ) dη/dμ
+    weights: np.ndarray  # the row's expected information at unit dispersion
+    observed_weights: np.ndarray | None = None  # its observed information, where that differs
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """A distribution for the response, with a link. It turns a design into a likelihood."""
+
+    link: Link
+
+    name: ClassVar[str]
+    links: ClassVar[tuple[Link, ...]]  # the default first
+    criteria: ClassVar[Mapping[str, Criterion]]  # the built-in ones that have a meaning for it
+    deviance_name: ClassVar[str]  # in tables and JSON
+    headings: ClassVar[Mapping[str, str]]  # what readers call the deviance, `r2` and `adj_r2`
+    check_plot: ClassVar[str]  # the kind of plot that shows how well a model fits
+    absorbs: ClassVar[bool] = False  # whether it can have absorbed effects
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """Its kind of model in a sentence, such as "logistic regression"."""
+
+    @property
+    def ratio_name(self) -> str | None:
+        """What the exponential of a coefficient is, such as "odds ratio"; None if it has no meaning."""
+        return None
+
+    @abstractmethod
+    def likelihood(self, design: Design) -> Likelihood:
+        """The likelihood of a design. A response outside the family's range is refused."""
+
+    @abstractmethod
+    def likelihood_of(self, rows: Rows, layout: Layout, counts: np.ndarray | None = None) -> Likelihood:
+        """The likelihood of rows in memory, each taken once or `counts` times."""
+
+    def sample(
+        self, likelihood: Likelihood, sizes: Mapping[str, Any], variance: str | float, fits: Iterable[Any] = ()
+    ) -> Sample:
+        """What criteria need to know. `sizes` has the ranks and the full deviance, as fields of a `Sample`.
+
+        The variance "smallest" also weighs the (k, deviance) of `fits`.
+        """
+        sample = replace(likelihood.sample(), **sizes)
+        return replace(sample, variance=self._shared_variance(likelihood, sample, variance, fits))
+
+    @abstractmethod
+    def _shared_variance(
+        self, likelihood: Likelihood, sample: Sample, choice: str | float, fits: Iterable[Any]
+    ) -> float:
+        """The dispersion that all models are scored with, or NaN where there is no estimate."""
+
+    @abstractmethod
+    def automatic(self, design: Design, likelihood: Likelihood, sample: Sample) -> tuple[Criterion, str | None]:
+        """The criterion that `auto` stands for, and a sentence on why, if it is not the usual one."""
+
+    @abstractmethod
+    def require_options(self, variance: str | float, convention: str) -> None:
+        """Refuse a choice of these options that has no meaning for it."""
+
+    @abstractmethod
+    def advice(
+        self, design: Design, likelihood: Likelihood, sample: Sample, criterion: Criterion, named: str | None
+    ) -> list[str]:
+        """Notes on how well it suits the data. `named` is the family that the user asked for, if any."""
+
+    def permitted(self, criterion: Criterion) -> Criterion:
+        """The criterion, unless it is a built-in one that has no meaning for this family."""
+        if criterion.name in BY_NAME and criterion.name not in self.criteria and not isinstance(criterion, Function):
+            raise RegselectError(
+                f"The criterion {criterion.name!r} has no meaning for {self.title}. "
+                f"Choose from {listing(map(repr, self.criteria))}, or give a penalty per coefficient."
+            )
+        return criterion
+
+    @abstractmethod
+    def implied_test(self, criterion: Criterion, sample: Sample, deviance: float, k: int) -> CriticalValue | None:
+        """The test that a criterion applies to the last coefficient of a model; None where it is undefined."""
+
+    @abstractmethod
+    def require_estimate(self, fit: Fit, design: Design, likelihood: Likelihood) -> None:
+        """Refuse a named model that has no estimate."""
+
+    @abstractmethod
+    def total_deviance(self, design: Design) -> float:
+        """The deviance of the constant alone, in a design with absorbed effects."""
+
+    def deviance(self, scored: float, fit: Callable[[], Fit]) -> float:
+        """A model's deviance as R reports it, given the one that criteria score it by."""
+        return scored
+
+    @abstractmethod
+    def dispersion(self, fit: Fit, n_obs: int, quasi: float | None) -> tuple[float, float]:
+        """What scales a fit's covariance, and its degrees of freedom. `quasi` is the dispersion that QAIC used."""
+
+    @abstractmethod
+    def working(self, fit: Fit, rows: Rows) -> Working:
+        """A fit's residuals and weights at rows that it was fitted to."""
+
+    def observed(self, rows: Rows) -> np.ndarray:
+        """The response on the scale of its mean."""
+        return rows.y if rows.trials is None else rows.y / rows.trials
+
+    @abstractmethod
+    def observation_bounds(
+        self, eta: np.ndarray, eta_variance: np.ndarray, dispersion: float, theta: float, quantile: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds for a new response of unit weight, as far into each tail as this quantile of the normal is."""
+
+    @abstractmethod
+    def to_statsmodels(self, fit: Fit, x: pd.DataFrame, y: pd.Series, rows: Rows) -> Any:
+        """The same model as fitted statsmodels results."""

@@ -1,0 +1,69 @@
+"""Predictions for new rows, a batch at a time, from a model's estimates alone."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regselect.data import ReadOptions
+from regselect.design import Batch
+from regselect.errors import RegselectError, option, require_choice
+from regselect.results.estimates import Estimates
+
+INTERVALS = ("mean", "observation")
+SCALES = ("response", "link")
+
+
+def predictions(
+    estimates: Estimates,
+    data: Any,
+    *,
+    interval: str | None = None,
+    level: float = 0.95,
+    scale: str = "response",
+    verbatim: Sequence[str] = (),
+    read: ReadOptions | None = None,
+    threads: int | None = None,
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:
+    """For each batch of rows, `prediction` with any `lower` and `upper`; and the `verbatim` columns as typed."""
+    require_choice("scale", scale, SCALES)
+    if interval is not None:
+        require_choice("interval", interval, INTERVALS)
+    if interval == "observation" and scale == "link":
+        raise RegselectError(f"A new response has no value on the scale of the link. Leave out {option('scale')}.")
+    quantile = estimates.covariance.quantile(level) if interval else 0.0
+    for batch in estimates.encoder.batches(data, read=read, verbatim=verbatim, threads=threads):
+        yield pd.DataFrame(_columns(estimates, batch, interval, quantile, scale), batch.index), batch.verbatim
+
+
+def _columns(
+    estimates: Estimates, batch: Batch, interval: str | None, quantile: float, scale: str
+) -> dict[str, np.ndarray]:
+    family, measures = estimates.family, estimates.measures
+    to_scale = family.link.mean if scale == "response" else np.asarray
+    eta = linear_predictor(estimates, batch)
+    if interval is None:
+        return {"prediction": to_scale(eta)}
+    variance = estimates.covariance.variances(regressors(estimates, batch))
+    if interval == "observation":
+        lower, upper = family.observation_bounds(eta, variance, measures.dispersion, measures.theta, quantile)
+    else:
+        lower, upper = (to_scale(eta + sign * quantile * np.sqrt(variance)) for sign in (-1, 1))
+    return {"prediction": to_scale(eta), "lower": lower, "upper": upper}
+
+
+def linear_predictor(estimates: Estimates, batch: Batch) -> np.ndarray:
+    """η for each row, added up column by column, so that it does not depend on the other rows in its batch."""
+    columns, values, _ = estimates.coefficients
+    intercept = estimates.encoder.intercept
+    eta = np.full(len(batch.x), values[0] if intercept else 0.0)
+    for column, value in zip(columns.tolist(), values[int(intercept) :].tolist(), strict=True):
+        eta += value * batch.x[:, column]
+    return eta if batch.offset is None else eta + batch.offset
+
+
+def regressors(estimates: Estimates, batch: Batch) -> np.ndarray:
+    """The columns that go with the coefficients, the constant included."""
+    x = batch.x[:, estimates.coefficients.columns]
+    return np.column_stack([np.ones(len(x)), x]) if estimates.encoder.intercept else x
