@@ -36,7 +36,7 @@ def _all(names: str, apply: Callable[..., Any]) -> dict[str, Callable[..., Any]]
     return dict.fromkeys(names.split(), apply)
 
 
-_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow"}
+_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "%": "mod", "**": "pow"}
 _TESTS = dict(zip(COMPARISONS, ("eq", "ne", "lt", "le", "gt", "ge"), strict=True))
 _UFUNCS = {name: f for name, f in vars(np).items() if isinstance(f, np.ufunc) and not f.signature and f.nout == 1}
 _PLAIN = "sqrt abs exp exp2 expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
@@ -50,6 +50,7 @@ _ROW_WISE: dict[str, Callable[..., Any]] = {
     **{f"np.{name}": rowwise.of_numbers(ufunc, ufunc.nin) for name, ufunc in _UFUNCS.items()},
     **{f"np.{name}": rowwise.of_numbers(getattr(np, name)) for name in ("sinc", "nan_to_num", "i0")},
     **{name: rowwise.of_numbers(_UFUNCS[name]) for name in [*_PLAIN.split(), "floor", "ceil", "trunc", "sign"]},
+    "//": partial(rowwise.arithmetic, rowwise.floor_divide),
     "&": rowwise.both,
     "|": rowwise.either,
     ":": rowwise.sequence,

@@ -35,6 +35,11 @@ def arithmetic(operation: Binary, x: Any, y: Any = ...) -> Any:
     return result if isinstance(result, TIMES) else numbers(np.asarray(result))
 
 
+def floor_divide(x: Any, y: Any) -> Any:
+    """As in R, infinity divided by a number is infinity."""
+    return np.where(np.isinf(x), x / y, x // y)[()] if isinstance(x, np.ndarray | float) else x // y
+
+
 def compare(test: Binary, x: Any, y: Any) -> Any:
     """A comparison gives 0 or 1, or missing if an operand is. A factor is compared with numbers by its codes."""
     if isinstance(x, TIMES) or isinstance(y, TIMES):
