@@ -44,4 +44,6 @@ def test_formulas_have_the_terms_that_r_gives():
     for text, expected, intercept in cases("terms.csv"):
         formula = parse_formula(text, TABLE, TABLE.columns)
         terms = {frozenset(name.split(":")) for name in formula.names}
-        assert (terms, formula.intercept) == ({frozenset(name.split(":")) for name in expected.split()}, intercept), text
+        assert (terms, formula.intercept) == ({frozenset(name.split(":")) for name in expected.split()}, intercept), (
+            text
+        )

@@ -9,6 +9,7 @@ from math import comb
 from typing import Any, Self
 
 from regselect.formula.expressions import Variable
+from regselect.formula.syntax import quote  # noqa: F401
 
 Term = tuple[Variable, ...]
 

@@ -28,7 +28,7 @@ Binary = Callable[[Any, Any], Any]
 
 def arithmetic(operation: Binary, x: Any, y: Any = ...) -> Any:
     if y is ...:  # a sign
-        x, y = 0.0, x
+        x, y = -0.0, x
     if not (isinstance(x, TIMES) or isinstance(y, TIMES)):
         return operation(numbers(x), numbers(y))
     result = _on_times(operation, x, y)
