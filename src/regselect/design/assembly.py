@@ -1,34 +1,43 @@
 """From the scan of a table to a design."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from regselect.data import listed
+from regselect.design.absorbing.absorbed import Absorbed, absorb
+from regselect.design.absorbing.levels import AbsorbedLevels
 from regselect.design.bridge import Formula
 from regselect.design.design import Design
 from regselect.design.encoding.chunks import ChunkReader
-from regselect.design.encoding.coding import ColumnGroup, products_of
+from regselect.design.encoding.coding import ColumnGroup, ColumnKey, products_of
 from regselect.design.encoding.encoder import Encoder
 from regselect.design.inputs import fresh_name
-from regselect.design.notes import alias_notes, constant_response, scan_notes
+from regselect.design.notes import absorbed_notes, alias_notes, constant_response, scan_notes
 from regselect.design.request import Request
-from regselect.design.rows import CheckedRows, Rows, TableRows
+from regselect.design.rows import AliasedRows, CheckedRows, HeldRows, Rows, TableRows, gathered
 from regselect.design.scanning.passes import Scan
 from regselect.design.scanning.screening import response_kind
 from regselect.errors import RegselectError
 from regselect.layout import Layout
 from regselect.qr import Triangle
+from regselect.qr.rounding import impose, make_exact
 
 _LARGEST, _SMALLEST = 1e150, 1e-140  # beyond these, squares overflow or vanish
+_ABSORBING_PRECISION = 1e-13  # the share of a column that is left by rounding when effects are taken out
 
 
 def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
     """The design of one of the scanned formulas."""
     summary = scan.summary
-    factors = {crossed[0] for crossed in summary.cells}
+    factors = {crossed[0] for crossed in summary.cells} | {
+        term[0] for term in formula.absorbed if term in formula.terms
+    }
     numbered = list(products_of(formula, factors))
     groups = summary.groups([product for _, product in numbered])
     names = _distinct(name for group in groups for name in group.names(summary.widths))
+    triangle, source, absorbed = (_within if formula.absorbed else _plain)(request, scan, groups, names)
     encoder = Encoder(
         formula,
         groups,
@@ -40,33 +49,104 @@ def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
         summary.levels,
         {crossed: summary.ordered(crossed) for crossed in summary.cells},
         summary.response_levels,
+        absorbed.levels if absorbed else AbsorbedLevels(),
     )
-    triangle = Triangle.finish(summary.reduced_to([key for group in groups for key in group.column_keys]))
-    _check(triangle, (*names, formula.response.name), scan)
-    source: Iterable[Rows] = TableRows(scan, groups)
-    if isinstance(scan.chunks, ChunkReader):
-        source = CheckedRows(source, triangle)
-
     kept, requires = request.constraints.resolve(
         formula.names, formula.needs, lambda text: request.find(text, formula.terms, factors)
     )
-    layout = Layout(encoder.term_of, len(formula.terms), formula.intercept, kept, requires)
-    notes = scan_notes(request.table.notes, request.roles, scan)
-    notes += alias_notes(triangle, layout, formula.names, names, _repeated_constants(groups))
+    layout = Layout(encoder.term_of, len(formula.terms), encoder.intercept, kept, requires)
+    notes, explained = scan_notes(request.table.notes, request.roles, scan), _repeated_constants(groups)
+    if absorbed:
+        layout = replace(layout, absorbed_rank=absorbed.rank)
+        notes += absorbed_notes(absorbed, layout, formula.names)
+        explained += np.flatnonzero(absorbed.constant_columns).tolist()
     return Design(
         formula.response.name,
         formula.names,
         names,
         triangle,
         layout,
-        notes,
+        notes + alias_notes(triangle, layout, formula.names, names, explained),
         tuple(variable.name for variable in formula.variables if variable in factors),
         summary.response_levels,
         response_kind(*summary.response_range),
         formula.failures is not None,
-        _source=source,
-        _encoder=encoder,
+        absorbed,
+        source,
+        encoder,
     )
+
+
+def joint_triangle(request: Request, scan: Scan, designs: Sequence[Design]) -> tuple[Triangle, tuple[np.ndarray, ...]]:
+    """The triangle of all the designs' columns, and where each design's are in it."""
+    keys = [[key for group in design.encoder.groups for key in group.column_keys] for design in designs]
+    position = {key: at for at, key in enumerate(dict.fromkeys(key for own in keys for key in own))}
+    columns = tuple(np.array([position[key] for key in own], dtype=np.int64) for own in keys)
+    if not scan.plan.absorbed:
+        triangle = Triangle.finish(scan.summary.reduced_to(list(position)))
+        return make_exact(triangle, _precisions(request, scan, list(position)) * _lengths(triangle))[0], columns
+    x = np.empty((designs[0].n_obs, len(position)), order="F")
+    for design, own in zip(designs, columns, strict=True):
+        x[:, own] = (rows := design.all_rows()).x
+    return Triangle.of(x, rows.y, rows.weights), columns
+
+
+def with_exact_aliases(
+    triangle: Triangle, source: Iterable[Rows], precisions: np.ndarray
+) -> tuple[Triangle, Iterable[Rows]]:
+    """The triangle and the rows once relations that hold to the columns' stored precisions are exact."""
+    if not precisions.any():
+        return triangle, source
+    triangle, relations = make_exact(triangle, precisions * _lengths(triangle))
+    return triangle, AliasedRows(source, relations) if relations else source
+
+
+def _plain(
+    request: Request, scan: Scan, groups: Sequence[ColumnGroup], names: Sequence[str]
+) -> tuple[Triangle, Iterable[Rows], Absorbed | None]:
+    keys = [key for group in groups for key in group.column_keys]
+    triangle = Triangle.finish(scan.summary.reduced_to(keys))
+    _check(triangle, names, scan)
+    source: Iterable[Rows] = TableRows(scan, groups)
+    if isinstance(scan.chunks, ChunkReader):
+        source = CheckedRows(source, triangle)
+    return *with_exact_aliases(triangle, source, _precisions(request, scan, keys)), None
+
+
+def _within(
+    request: Request, scan: Scan, groups: Sequence[ColumnGroup], names: Sequence[str]
+) -> tuple[Triangle, Iterable[Rows], Absorbed | None]:
+    """As `_plain`, for what the absorbed effects leave of the rows."""
+    assert scan.whole is not None
+    values = scan.plan.values(scan.whole, scan.summary.states)
+    levels, codes = AbsorbedLevels.of(scan.plan.first.absorbed, values)
+    rows = gathered(TableRows(replace(scan, chunks=[scan.whole]), groups), values.n_used, len(names))
+    with np.errstate(over="ignore"):
+        lengths = np.sqrt([v @ (v if rows.weights is None else v * rows.weights) for v in (*rows.x.T, rows.target)])
+    _check_range(~(lengths < _LARGEST), (*names, scan.plan.first.response.name))
+    rows = replace(rows, weights=None if rows.weights is None else rows.weights.copy())
+    absorbed, rows = absorb(rows, levels, codes, TableRows(replace(scan, whole=None), groups))
+    if not rows.y.any():
+        raise RegselectError(
+            f"The effects of {listed(map(repr, absorbed.names))} explain the response "
+            f"{scan.plan.first.response.name!r} entirely, as it does not vary within their levels. Absorb fewer factors."
+        )
+    triangle = Triangle.of(rows.x, rows.y, rows.weights)
+    _check(triangle, names, scan)
+    precisions = _precisions(request, scan, [key for group in groups for key in group.column_keys])
+    triangle, relations = make_exact(triangle, np.maximum(precisions, _ABSORBING_PRECISION) * lengths[:-1])
+    impose(relations, rows.x)
+    constant = np.array([not (column[0] or column.any()) for column in rows.x.T], dtype=bool)
+    return triangle, HeldRows(rows), replace(absorbed, constant_columns=constant)
+
+
+def _precisions(request: Request, scan: Scan, keys: Sequence[ColumnKey]) -> np.ndarray:
+    """For each column of X, the share of its length that storing the data may have changed."""
+    return np.zeros(len(keys))
+
+
+def _lengths(triangle: Triangle) -> np.ndarray:
+    return triangle.units(intercept=False)[1:-1]
 
 
 def _distinct(names: Iterable[str]) -> tuple[str, ...]:
@@ -91,13 +171,18 @@ def extreme_and_constant(triangle: Triangle) -> tuple[np.ndarray, np.ndarray]:
     return ~(size < _LARGEST) | ((size < _SMALLEST) & (size > 0)), spread <= 1e-16 * size
 
 
-def _check(triangle: Triangle, names: Sequence[str], scan: Scan) -> None:
-    extreme, constant = extreme_and_constant(triangle)
+def _check_range(extreme: np.ndarray, names: Sequence[str]) -> None:
     if extreme.any():
         raise RegselectError(
             f"The values of {names[int(extreme.argmax())]!r} are too large or too small to square. Rescale it."
         )
+
+
+def _check(triangle: Triangle, names: Sequence[str], scan: Scan) -> None:
+    response = scan.plan.first.response.name
+    extreme, constant = extreme_and_constant(triangle)
+    _check_range(extreme, (*names, response))
     if triangle.n_obs == 1:
         raise RegselectError("Only one row can be used, and a regression needs more.")
     if constant[-1] and scan.plan.first.failures is None:  # equal successes can come from different trials
-        raise constant_response(names[-1], scan)
+        raise constant_response(response, scan)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.design.assembly import assemble, extreme_and_constant
+from regselect.design.assembly import assemble, extreme_and_constant, joint_triangle, with_exact_aliases
 from regselect.design.design import Design
+from regselect.design.encoding.coding import slices
 from regselect.design.hierarchy import Constraints
 from regselect.design.inputs import array_names, as_array, as_table, as_vector, fresh_name, name_of
 from regselect.design.notes import alias_notes, no_rows
@@ -76,14 +77,11 @@ def build_rivals(
     shared = _scan(request, request.plan(parsed))
     plan = shared.plan
     if len({(f.response, f.failures, frozenset(f.offsets), frozenset(f.absorbed)) for f in parsed}) > 1:
-        scans = [_scan(request, replace(plan, formulas=(f,), others=plan.variables)) for f in plan.formulas]
+        scans = [_scan(request, replace(plan, formulas=(f,), others=plan.formulas)) for f in plan.formulas]
         return Rivals(tuple(assemble(request, own, own.plan.first) for own in scans), None)
 
     designs = tuple(assemble(request, shared, formula) for formula in plan.formulas)
-    keys = [[key for group in design.encoder.groups for key in group.column_keys] for design in designs]
-    position = {key: at for at, key in enumerate(dict.fromkeys(key for own in keys for key in own))}
-    columns = tuple(np.array([position[key] for key in own], dtype=np.int64) for own in keys)
-    return Rivals(designs, Triangle.finish(shared.summary.reduced_to(list(position))), columns)
+    return Rivals(designs, *joint_triangle(request, shared, designs))
 
 
 def _scan(request: Request, plan: Plan) -> Scan:
@@ -109,6 +107,7 @@ def _of_arrays(x: Any, y: Any, spec: Specification) -> Design | None:
     if weights is not None and not (len(weights) == len(x) and weights.min() > 0):
         return None
     check_size(*x.shape)
+    precisions = _precisions(x)
     borrowed = x.size > COPIED_CELLS
     x = x if borrowed else x.astype(np.float64)
 
@@ -121,6 +120,16 @@ def _of_arrays(x: Any, y: Any, spec: Specification) -> Design | None:
     source: Iterable[Rows] = HeldRows(Rows(x, y, weights, pd.RangeIndex(len(y))))
     if borrowed:
         source = CheckedRows(source, triangle)
+    triangle, source = with_exact_aliases(triangle, source, precisions)
     notes = alias_notes(triangle, layout, names, names)
     response, kind = fresh_name(response, names), response_kind(*count_range(y))
     return Design(response, names, names, triangle, layout, notes, response_kind=kind, _source=source)
+
+
+def _precisions(x: np.ndarray) -> np.ndarray:
+    """How finely each column was stored, if that is less than double precision. Whole numbers are exact."""
+    if x.dtype.kind != "f" or x.dtype.itemsize >= 8:
+        return np.zeros(x.shape[1])
+    with np.errstate(invalid="ignore"):
+        exact = np.all([(x[rows] == np.rint(x[rows])).all(axis=0) for rows in slices(*x.shape)], axis=0)
+    return np.where(exact & (np.abs(x[0]) * np.finfo(x.dtype).eps <= 1), 0.0, float(np.finfo(x.dtype).eps))

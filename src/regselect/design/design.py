@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regselect.design.absorbing.absorbed import Absorbed
 from regselect.design.encoding.encoder import Encoder
-from regselect.design.rows import Rows, gathered
-from regselect.errors import RegselectError
+from regselect.design.rows import Rows, gathered, no_rows_held
 from regselect.layout import Layout
 from regselect.qr import Triangle
 
@@ -29,7 +29,7 @@ class Design:
     response_levels: tuple[str, ...] | None = None  # if the response is a factor, its levels for 0 and for 1
     response_kind: str = "number"  # or "binary", or "count"
     has_trials: bool = False
-    absorbed: Any = field(default=None, repr=False)
+    absorbed: Absorbed | None = field(default=None, repr=False)  # if any, the triangle and rows are what it leaves
     _source: Iterable[Rows] | None = field(default=None, repr=False)
     _encoder: Encoder | None = field(default=None, repr=False)  # None where each column of an array is a term
 
@@ -49,10 +49,7 @@ class Design:
     def rows(self) -> Iterator[Rows]:
         """Another pass over the rows used. If they are no longer the same, it raises before it ends."""
         if self._source is None:
-            raise RegselectError(
-                "This needs the rows of the data, which a pickled result does not hold. "
-                "Work it out before pickling, or fit the model to the data again."
-            )
+            raise no_rows_held()
         return iter(self._source)
 
     def all_rows(self) -> Rows:
@@ -61,7 +58,9 @@ class Design:
 
     @cached_property
     def _all_rows(self) -> Rows:
-        return gathered(self.rows(), self.n_obs, len(self.column_names))
+        if self._source is None:
+            raise no_rows_held()
+        return gathered(self._source, self.n_obs, len(self.column_names))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "_all_rows"} | {"_source": None}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from regselect.data import listed
+from regselect.design.absorbing.absorbed import Absorbed
 from regselect.design.scanning.passes import Scan
 from regselect.design.scanning.summary import Summary
 from regselect.errors import RegselectError, option
@@ -68,6 +69,23 @@ def constant_response(name: str, scan: Scan) -> RegselectError:
         f"{subject} is constant in the {summary.n_used:,} of {summary.n_rows:,} rows that are left once those with "
         f"missing values in {_gaps(summary)} are dropped. Leave out {listed(map(repr, worst))}{by_option}."
     )
+
+
+def absorbed_notes(absorbed: Absorbed, layout: Layout, terms: Sequence[str]) -> tuple[str, ...]:
+    notes = []
+    if constant := [terms[term] for term in absorbed.explained_terms(layout.term_of)]:
+        notes.append(f"The effects of {listed(absorbed.names)} leave nothing of {listed(constant)} to estimate.")
+    if absorbed.n_singletons:
+        notes.append(
+            f"Rows that are alone in an absorbed level: {absorbed.n_singletons:,}. "
+            "They count in n and their levels in k, but they say nothing about the coefficients."
+        )
+    if not absorbed.rank_is_exact:
+        notes.append(
+            f"The absorbed effects count as {absorbed.rank:,} coefficients. With three or more factors of so many "
+            "levels that is an upper bound, so standard errors may be slightly too large."
+        )
+    return tuple(notes)
 
 
 def alias_notes(

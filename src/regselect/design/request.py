@@ -1,17 +1,21 @@
 """A table and a specification, with every name resolved."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regselect.data import as_names, open_table
+from regselect.data import Reinterpreted, as_names, open_table
 from regselect.design.bridge import Formula, Term, Variable, parse_absorbed, parse_formula, parse_terms
+from regselect.design.encoding.chunks import Chunk, ChunkReader
+from regselect.design.encoding.values import Values
 from regselect.design.hierarchy import Constraints
 from regselect.design.inputs import as_vector, fresh_name, name_of
 from regselect.design.scanning.plan import Plan
@@ -19,6 +23,8 @@ from regselect.design.specification import Specification
 from regselect.errors import RegselectError, option
 from regselect.formula.terms import quote
 
+_WIDE = 50  # levels of a kept factor, past which absorbing it is quicker than coding it
+_WIDE_IN_CHUNKS = 500  # the same for data in several chunks, which absorbing has to gather in memory
 _FACTOR_OF_COLUMN = re.compile(r"(?:C|factor|as\.factor)\(\s*(?:`[^`]*`|[\w.]+)\s*(?:,.*)?\)")
 
 
@@ -77,6 +83,8 @@ class Request:
             offsets=formula.offsets if self.offset is None else (*formula.offsets, Variable.column(self.offset)),
             absorbed=absorbed,
         )
+        if self.spec.absorb_kept and (wide := self._wide_kept_factors(formula)):
+            formula = replace(formula, intercept=True, absorbed=(*formula.absorbed, *wide))
         if self.trials is None:
             return formula
         if formula.failures is not None:
@@ -84,6 +92,25 @@ class Request:
         names = SimpleNamespace(columns=[*self.table.columns, *self.arrays], resolve=str)
         text = f"I({quote(self.trials)} - {formula.response.text}) ~ 1"
         return replace(formula, failures=parse_formula(text, names, []).response)
+
+    def _wide_kept_factors(self, formula: Formula) -> list[Term]:
+        """The kept factors that have many levels and no term built on them. The first chunk decides."""
+        if not self.constraints.keep:
+            return []
+        uses = Counter(variable for term in formula.terms for variable in term)
+        kept = {n for text in self.constraints.keep for n in self.find(text, formula.terms, formula.variables)}
+        terms = [formula.terms[number] for number in sorted(kept)]
+        variables = [term[0] for term in terms if len(term) == uses[term[0]] == 1 and term not in formula.absorbed]
+        names = list(dict.fromkeys(name for variable in variables for name in variable.columns))
+        chunks: list[Chunk] = []
+        while names and not chunks:
+            with suppress(Reinterpreted):
+                chunks = list(islice(ChunkReader(self.table, names), 2))
+        if not chunks or len(chunks[0].index) <= _WIDE:
+            return []
+        most = _WIDE_IN_CHUNKS if chunks[1:] else _WIDE
+        factors = Values(chunks[0], [v for v in variables if v.row_wise], {}, fitting=True).factors
+        return [(variable,) for variable, factor in factors.items() if len(pd.unique(factor.codes)) > most]
 
     def plan(self, formulas: Sequence[Formula]) -> Plan:
         return Plan(tuple(formulas), self.weights, self.clusters, self.unit, self.time)

@@ -13,11 +13,11 @@ from regselect.design.encoding.values import Values
 from regselect.design.scanning.passes import Scan
 from regselect.errors import RegselectError
 from regselect.qr import Triangle
+from regselect.qr.aliasing import Relation
+from regselect.qr.rounding import impose
 
 MAX_CELLS_IN_MEMORY = 500_000_000
 """Rows × columns of X for whatever needs all rows at once: 4 GB."""
-
-_GONE = "This needs the rows again, but the data {} since the models were fitted. Run the search again."
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +118,8 @@ def _periods(values: Values, name: str) -> np.ndarray:
 
 def gathered(source: Iterable[Rows], n_rows: int, n_columns: int) -> Rows:
     """All the rows of a pass in one piece, with X by columns."""
+    if isinstance(source, HeldRows) and source.rows.positions is not None:
+        return source.rows
     if n_rows * n_columns > MAX_CELLS_IN_MEMORY:
         raise RegselectError(
             f"This needs all rows in memory, and {n_rows:,} rows of {n_columns:,} columns are past the limit of "
@@ -165,7 +167,31 @@ class CheckedRows:
                     break
                 yield rows
         except (RegselectError, Reinterpreted, OSError) as error:
-            raise RegselectError(_GONE.format("has changed or gone")) from error
+            raise data_changed("has changed or gone") from error
         expected = np.square(r[1:, 1:] @ probe).sum()
         if n_obs != self.triangle.n_obs or not abs(total - expected) <= 1e-10 * (expected + len(probe)):
-            raise RegselectError(_GONE.format("has changed"))
+            raise data_changed()
+
+
+@dataclass(frozen=True, eq=False)
+class AliasedRows:
+    """Rows in which relations that held to within rounding are exact, as they are in the triangle."""
+
+    source: Iterable[Rows]
+    relations: Sequence[Relation]
+
+    def __iter__(self) -> Iterator[Rows]:
+        return (replace(rows, x=impose(self.relations, np.array(rows.x, order="F"))) for rows in self.source)
+
+
+def data_changed(how: str = "has changed") -> RegselectError:
+    return RegselectError(
+        f"This needs the rows again, but the data {how} since the models were fitted. Fit them again."
+    )
+
+
+def no_rows_held() -> RegselectError:
+    return RegselectError(
+        "This needs the rows of the data, which a pickled result does not hold. "
+        "Work it out before pickling, or fit the model to the data again."
+    )

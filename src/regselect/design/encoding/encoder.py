@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regselect.data import KnownLevels, ReadOptions, Reinterpreted, listed, open_table
+from regselect.design.absorbing.levels import AbsorbedLevels
 from regselect.design.bridge import Formula, Term, Variable, label
 from regselect.design.encoding.chunks import Chunk, ChunkReader
 from regselect.design.encoding.coding import ColumnGroup, Product, expand
@@ -42,6 +43,7 @@ class Encoder:
     levels: dict[Variable, list[Hashable]] = field(default_factory=dict)
     cells: Mapping[Term, list[Cell]] = field(default_factory=dict)  # those of the fitting data, in order
     response_levels: tuple[str, ...] | None = None
+    absorbed: AbsorbedLevels = field(default_factory=AbsorbedLevels)
 
     @classmethod
     def of_columns(cls, response: str, names: tuple[str, ...], intercept: bool) -> Self:
@@ -110,18 +112,20 @@ class Encoder:
     ) -> Iterator[Batch]:
         """X for new rows, a few megabytes at a time and in at least one batch. `read` describes a new file."""
         variables = _inputs(self.parsed)
-        values = Values(self._read(data, variables), variables, self.states)
+        values = Values(self._read(data, variables), variables, self.states, absorbed=self.parsed.absorbed)
         self._check(values)
         yield from self._batches(values)
 
     def _batches(self, values: Values) -> Iterator[Batch]:
         index, offset = values.chunk.index, values.offset(self.parsed.offsets)
+        codes = self.absorbed.codes(values)
 
         def batch(start: int, stop: int, positions: slice | np.ndarray, x: np.ndarray) -> Batch:
             if len(x) < stop - start:
                 used, x = x, np.full((stop - start, x.shape[1]), np.nan)
                 x[np.subtract(positions, start)] = used  # type: ignore[arg-type]
-            return Batch(index[start:stop], x, None if offset is None else offset[start:stop], None, ())
+            rows = slice(start, stop)
+            return Batch(index[rows], x, None if offset is None else offset[rows], None, tuple(c[rows] for c in codes))
 
         start = 0
         for positions, x in expand(values, self.groups):

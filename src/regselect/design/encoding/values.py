@@ -27,6 +27,7 @@ class Values:
         *,
         fitting: bool = False,
         weights: str | None = None,
+        absorbed: Iterable[Term] = (),
     ) -> None:
         self.chunk = chunk
         self.numbers: dict[Variable, np.ndarray] = {}  # each is columns × rows
@@ -37,10 +38,16 @@ class Values:
         counted = None if self.weights is None else self.weights != 0
         gaps = {} if self.weights is None else {str(weights): np.isnan(self.weights)}
         infinite = {}
+        labels = {variable for term in absorbed for variable in term if variable.code is None}
         with np.errstate(all="ignore"):
             for variable in variables:
                 state = states.get(variable, {})
-                values = evaluate(variable, chunk.columns, state, fitting=fitting, counted=counted, codes=chunk.codes)
+                if labels and variable in labels and chunk.columns[variable.name].dtype.kind == "M":
+                    values = pd.Categorical(chunk.columns[variable.name]).rename_categories(str)
+                else:
+                    values = evaluate(
+                        variable, chunk.columns, state, fitting=fitting, counted=counted, codes=chunk.codes
+                    )
                 if state:
                     states[variable] = state
                 if isinstance(values, pd.Categorical):

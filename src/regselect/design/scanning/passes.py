@@ -26,6 +26,7 @@ class Scan:
     summary: Summary  # of all rows
     left_out: dict[str, str]  # the reason for each such column
     chunks: Iterable[Chunk]  # for later passes: a copy of small data, or else a ChunkReader
+    whole: Chunk | None = None  # all rows, where effects are still to be absorbed
 
 
 def scan(table: Table, arrays: Mapping[str, np.ndarray], plan: Plan, threads: int | None) -> Scan:
@@ -48,10 +49,11 @@ def scan(table: Table, arrays: Mapping[str, np.ndarray], plan: Plan, threads: in
         if left_out.keys() >= set(summary.left_out) and carried.isdisjoint(summary.missing):
             break
     plan = plan.without(left_out)
+    chunks: Iterable[Chunk] = replace(reader, names=[name for name in plan.columns if name not in arrays])
     if only and len(only.index) * len(plan.columns) <= COPIED_CELLS:
         copy = replace(only, columns={name: only.columns[name].copy() for name in plan.columns})
-        return Scan(plan, summary, left_out, [copy])
-    return Scan(plan, summary, left_out, replace(reader, names=[name for name in plan.columns if name not in arrays]))
+        chunks = [copy]
+    return Scan(plan, summary, left_out, chunks, only if plan.first.absorbed else None)
 
 
 def _in_turn(

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regselect.design.bridge import Formula, Variable, label
+from regselect.design.bridge import Formula, Term, Variable, label
 from regselect.design.encoding.chunks import Chunk
 from regselect.design.encoding.values import States, Values
 from regselect.errors import RegselectError, option
@@ -22,7 +22,7 @@ class Plan:
     clusters: tuple[str, ...] = ()
     unit: str | None = None
     time: str | None = None
-    others: tuple[Variable, ...] = ()  # of other formulas, which only decide the rows
+    others: tuple[Formula, ...] = ()  # formulas that only decide the rows
 
     @property
     def first(self) -> Formula:
@@ -31,11 +31,15 @@ class Plan:
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """All that must have a value in a row for it to be used."""
-        found = list(self.others)
-        for formula in self.formulas:
+        found: list[Variable] = []
+        for formula in (*self.formulas, *self.others):
             found += filter(None, [formula.response, formula.failures])
             found += [*formula.variables, *formula.offsets, *(v for term in formula.absorbed for v in term)]
         return tuple(dict.fromkeys(found))
+
+    @property
+    def absorbed(self) -> list[Term]:
+        return [term for formula in (*self.formulas, *self.others) for term in formula.absorbed]
 
     @property
     def groupings(self) -> list[str]:
@@ -60,14 +64,13 @@ class Plan:
     @property
     def needs_all_rows(self) -> bool:
         """Whether the rows cannot be taken one chunk at a time."""
-        absorbs = any(formula.absorbed for formula in self.formulas)
-        return absorbs or self.time is not None or not all(variable.row_wise for variable in self.variables)
+        return bool(self.absorbed) or self.time is not None or not all(variable.row_wise for variable in self.variables)
 
     def without(self, names: Collection[str]) -> "Plan":
         return replace(self, formulas=tuple(formula.without(names) for formula in self.formulas)) if names else self
 
     def values(self, chunk: Chunk, states: States, *, fitting: bool = False) -> Values:
-        values = Values(chunk, self.variables, states, fitting=fitting, weights=self.weights)
+        values = Values(chunk, self.variables, states, fitting=fitting, weights=self.weights, absorbed=self.absorbed)
         if (trials := self.trials(values)) is not None:
             successes = values.column(self.first.response, "response")
             values.refuse(

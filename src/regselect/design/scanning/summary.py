@@ -119,6 +119,8 @@ def summarise(chunk: Chunk, plan: Plan, left_out: Collection[str] | None = None,
     summary.keys = [key for group in groups for key in group.column_keys]
 
     summary.reduction = Reduction.empty(len(summary.keys))
+    if plan.first.absorbed:
+        return summary  # the QR has to wait until the effects are taken out
     if (offset := values.offset(plan.first.offsets)) is not None:
         y = y - offset
     for rows, x in expand(values, groups):

@@ -1,0 +1,116 @@
+"""What a design knows of its absorbed effects."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regselect.design.absorbing.levels import AbsorbedLevels
+from regselect.design.absorbing.projection import Projection
+from regselect.design.absorbing.rank import connections, rank
+from regselect.design.rows import Rows, data_changed, gathered, no_rows_held
+
+
+@dataclass(frozen=True, eq=False)
+class Absorbed:
+    """Absorbed factors. As with indicators in X, a row alone in its level counts in n, and its level in the rank."""
+
+    levels: AbsorbedLevels
+    rank: int  # to add to the rank of X; it includes the constant
+    rank_is_exact: bool  # if not, it is an upper bound
+    n_singletons: int  # rows that are alone in a level
+    tss: float  # of y less the offset, about its mean, before absorbing
+    constant_columns: np.ndarray  # a mask of the columns of X that the effects explain entirely; they are zero
+    _effects: np.ndarray = field(repr=False)  # levels × columns of [X y]
+    _checksum: list[int] = field(repr=False)
+    _codes: tuple[np.ndarray, ...] | None = field(repr=False)
+    _raw: Iterable[Rows] | None = field(repr=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.levels.names
+
+    @property
+    def n_levels(self) -> tuple[int, ...]:
+        return tuple(map(len, self.levels.levels))
+
+    @property
+    def codes(self) -> tuple[np.ndarray, ...]:
+        """For each factor, each used row's level, from 0."""
+        if self._codes is None:
+            raise no_rows_held()
+        return self._codes
+
+    def explained_terms(self, term_of: np.ndarray) -> list[int]:
+        """The terms that the effects explain entirely, such as one that is constant within levels."""
+        return np.setdiff1d(term_of, term_of[~self.constant_columns]).tolist()
+
+    def raw_rows(self) -> Rows:
+        """The rows as they were before absorbing, with their offset. They are read again."""
+        rows = gathered(self._raw or (), len(self.codes[0]), len(self.constant_columns))
+        if _checksum(rows) != self._checksum:
+            raise data_changed()
+        return rows
+
+    def partial_out(self, columns: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """What the effects leave of a vector or of columns, under these weights, some of which may be zero."""
+        left = np.array(columns, dtype=float, order="F")
+        Projection(self.codes, weights).remove(left[:, None] if left.ndim == 1 else left)
+        return left
+
+    def rank_among(self, rows: np.ndarray) -> int:
+        """The rank of the effects in some of the rows, such as those of a resample."""
+        codes = [pd.factorize(own[rows])[0] for own in self.codes]
+        return rank(codes, connections(codes))[0]
+
+    def leverages(self, weights: np.ndarray | None) -> np.ndarray:
+        """What the effects add to each row's leverage."""
+        return Projection(self.codes, weights).leverages()
+
+    def effects(self, columns: Sequence[int] | np.ndarray, coef: np.ndarray) -> list[np.ndarray]:
+        """Each factor's effects in the least-squares model with these coefficients for these columns of X."""
+        return self._by_factor(self._effects[:, -1] - self._effects[:, np.asarray(columns, dtype=int)] @ coef)
+
+    def effects_of(self, values: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
+        """Each factor's effects in a regression of these values on the factors alone."""
+        return self._by_factor(Projection(self.codes, weights).remove(np.array(values, dtype=float)[:, None])[:, 0])
+
+    def _by_factor(self, effects: np.ndarray) -> list[np.ndarray]:
+        return np.split(effects, np.cumsum(self.n_levels)[:-1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_codes": None, "_raw": None}
+
+
+def absorb(
+    rows: Rows, levels: AbsorbedLevels, codes: tuple[np.ndarray, ...], raw: Iterable[Rows]
+) -> tuple[Absorbed, Rows]:
+    """Take the effects out of the rows, whose X is overwritten. The offset goes into y. `raw` gives the rows again."""
+    checksum, projection = _checksum(rows), Projection(codes, rows.weights)
+    y = np.array(rows.target)[:, None]
+    tss = projection.lengths(y - np.average(y[:, 0], weights=rows.weights))[0] ** 2
+    effects = np.hstack([projection.remove(block) for block in (rows.x, y) if block.size])
+    connected = connections(codes)
+    sets = tuple((a, b, of_a, of_b) for (a, b), (of_a, of_b) in connected.items() if of_a.any())
+    alone = np.any([(np.bincount(own) == 1)[own] for own in codes], axis=0)
+    absorbed = Absorbed(
+        replace(levels, sets=sets),
+        *rank(codes, connected),
+        int(alone.sum()),
+        float(tss),
+        np.zeros(rows.x.shape[1], dtype=bool),
+        effects,
+        checksum,
+        codes,
+        raw,
+    )
+    return absorbed, replace(rows, y=y[:, 0], offset=None)
+
+
+def _checksum(rows: Rows) -> list[int]:
+    """A hash of the bits of each column, which depends on the order of the rows."""
+    multipliers = np.arange(1, 2 * len(rows.y), 2, dtype=np.uint64)
+    columns = [*rows.x.T, rows.y, *(values for values in (rows.weights, rows.offset) if values is not None)]
+    return [int(column.view(np.uint64) @ multipliers) for column in columns]
