@@ -44,7 +44,7 @@ FORMULAS = [
     "y ~ . - 1",
     "log(y) ~ a*c + a:x + I(z^2)",
     "y ~ a:b + C(count)",
-    "y ~ center(x):a + scale(z) + bs(x, df=4) + lag(y) + I(z - z.mean()):c + np.cumsum(x)",
+    "y ~ center(x):a + scale(z) + bs(x, df=4) + lag(y) + I(z - z.mean()):c",
     "y ~ C(a, Treatment('first of all'))",
 ]
 

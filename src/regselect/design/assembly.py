@@ -8,7 +8,6 @@ import numpy as np
 from regselect.data import listed
 from regselect.design.absorbing.absorbed import Absorbed, absorb
 from regselect.design.absorbing.levels import AbsorbedLevels
-from regselect.design.bridge import Formula
 from regselect.design.design import Design
 from regselect.design.encoding.chunks import ChunkReader
 from regselect.design.encoding.coding import ColumnGroup, ColumnKey, products_of
@@ -20,6 +19,7 @@ from regselect.design.rows import AliasedRows, CheckedRows, HeldRows, Rows, Tabl
 from regselect.design.scanning.passes import Scan
 from regselect.design.scanning.screening import response_kind
 from regselect.errors import RegselectError
+from regselect.formula import Formula
 from regselect.layout import Layout
 from regselect.qr import Triangle
 from regselect.qr.rounding import impose, make_exact
@@ -129,7 +129,7 @@ def _within(
     if not rows.y.any():
         raise RegselectError(
             f"The effects of {listed(map(repr, absorbed.names))} explain the response "
-            f"{scan.plan.first.response.name!r} entirely, as it does not vary within their levels. Absorb fewer factors."
+            f"{scan.plan.first.response.name!r} entirely, which leaves nothing to fit. Absorb fewer factors."
         )
     triangle = Triangle.of(rows.x, rows.y, rows.weights)
     _check(triangle, names, scan)

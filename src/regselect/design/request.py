@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from regselect.data import Reinterpreted, as_names, open_table
-from regselect.design.bridge import Formula, Term, Variable, parse_absorbed, parse_formula, parse_terms
 from regselect.design.encoding.chunks import Chunk, ChunkReader
 from regselect.design.encoding.values import Values
 from regselect.design.hierarchy import Constraints
@@ -21,7 +20,7 @@ from regselect.design.inputs import as_vector, fresh_name, name_of
 from regselect.design.scanning.plan import Plan
 from regselect.design.specification import Specification
 from regselect.errors import RegselectError, option
-from regselect.formula.terms import quote
+from regselect.formula import Formula, Term, Variable, parse_absorbed, parse_formula, parse_terms, quote
 
 _WIDE = 50  # levels of a kept factor, past which absorbing it is quicker than coding it
 _WIDE_IN_CHUNKS = 500  # the same for data in several chunks, which absorbing has to gather in memory

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from regselect.design.bridge import Term, Variable, label
 from regselect.design.encoding.values import Values
 from regselect.errors import RegselectError
+from regselect.formula import Term, Variable, label
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from regselect.errors import RegselectError
 from regselect.limits import ALIAS_TOLERANCE
 
 MAX_DENSE_LEVELS = 3_000
-"""Absorbed levels, besides those of the largest factor, for leverages and for the exact rank of three factors or more."""
+"""Absorbed levels, besides the largest factor's, for leverages and for the exact rank of three factors or more."""
 
 _SMALL = 500  # levels of an S that is factorised at once
 _PATIENCE, _MOST_STEPS = 150, 20_000  # of conjugate gradients: before factorising is considered, and in all

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regselect.design.bridge import Formula, Term, Variable, label
 from regselect.design.encoding.values import Cell, Values
+from regselect.formula import Formula, Term, Variable, label
 from regselect.qr.reduction import BLOCK_ROWS
 
 ColumnKey = tuple[

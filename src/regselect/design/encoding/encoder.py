@@ -11,12 +11,12 @@ import pandas as pd
 
 from regselect.data import KnownLevels, ReadOptions, Reinterpreted, listed, open_table
 from regselect.design.absorbing.levels import AbsorbedLevels
-from regselect.design.bridge import Formula, Term, Variable, label
 from regselect.design.encoding.chunks import Chunk, ChunkReader
 from regselect.design.encoding.coding import ColumnGroup, Product, expand
 from regselect.design.encoding.values import Cell, States, Values
 from regselect.design.inputs import as_table
 from regselect.errors import RegselectError
+from regselect.formula import Formula, Term, Variable, label
 
 
 class Batch(NamedTuple):
@@ -82,7 +82,7 @@ class Encoder:
         """Text that refits these terms, even without the option that made a column of numbers a factor."""
 
         def text(variable: Variable) -> str:
-            declared = variable.code is None and variable.name.casefold() in map(str.casefold, self.read.categorical)
+            declared = variable.is_column and variable.name.casefold() in map(str.casefold, self.read.categorical)
             return f"C({variable.text})" if declared else variable.text
 
         terms = (term for term in self.parsed.terms if term not in self.parsed.absorbed)

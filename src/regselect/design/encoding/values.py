@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from regselect.design.bridge import State, Term, Variable, evaluate
 from regselect.design.encoding.chunks import Chunk
 from regselect.errors import RegselectError, option
+from regselect.formula import State, Term, Variable, evaluate
 from regselect.limits import MAX_LEVELS, MAX_TERMS
 
 Cell = tuple[Hashable, ...]  # a level of each of some factors
@@ -38,7 +38,7 @@ class Values:
         counted = None if self.weights is None else self.weights != 0
         gaps = {} if self.weights is None else {str(weights): np.isnan(self.weights)}
         infinite = {}
-        labels = {variable for term in absorbed for variable in term if variable.code is None}
+        labels = {variable for term in absorbed for variable in term if variable.is_column}
         with np.errstate(all="ignore"):
             for variable in variables:
                 state = states.get(variable, {})

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regselect.design.bridge import Formula, Term, Variable, label
 from regselect.design.encoding.chunks import Chunk
 from regselect.design.encoding.values import States, Values
 from regselect.errors import RegselectError, option
+from regselect.formula import Formula, Term, Variable, label
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Plan:
     @cached_property
     def implied(self) -> list[str]:
         """The columns in use that only `.` brought in."""
-        bare = [(v.name, v.name in f.implied) for f in self.formulas for v in f.variables if v.code is None]
+        bare = [(v.name, v.name in f.implied) for f in self.formulas for v in f.variables if v.is_column]
         named = {name for name, implied in bare if not implied}
         return list(dict.fromkeys(name for name, _ in bare if name not in named))
 
@@ -93,7 +93,7 @@ class Plan:
         if variable not in values.factors:
             return values.column(variable, "response"), None
         factor = values.factors[variable]
-        if variable.code is None and (codes := values.chunk.codes.get(variable.name)):
+        if variable.is_column and (codes := values.chunk.codes.get(variable.name)):
             return np.array([codes.get(level, np.nan) for level in factor.categories])[factor.codes], None
         occurring = np.unique(factor.codes[values.used])
         if len(occurring) > 2:

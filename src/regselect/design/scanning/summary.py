@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from regselect.design.bridge import Term, Variable
 from regselect.design.encoding.chunks import Chunk, merge_levels
 from regselect.design.encoding.coding import ColumnGroup, ColumnKey, Product, expand, products_of
 from regselect.design.encoding.values import Cell, States, Values, check_levels, too_wide
 from regselect.design.scanning.plan import Plan
 from regselect.design.scanning.screening import CONSTANT, Profile, count_range, faults, looks_like_identifier
 from regselect.errors import RegselectError
+from regselect.formula import Term, Variable
 from regselect.limits import MAX_FACTOR_CELLS, MAX_LEVELS, MAX_TERMS
 from regselect.qr import Reduction
 
@@ -156,7 +156,9 @@ def _record_cells(summary: Summary, products: list[Product], values: Values) -> 
         cells = summary.cells[variable,] = values.cells((variable,))[1]
         declared = values.factors[variable].categories
         summary.levels[variable] = [level for (level,) in cells] if len(declared) > MAX_LEVELS else declared.tolist()
-    for name in {name for variable in (*values.factors, *values.numbers) if variable.code for name in variable.columns}:
+    for name in {
+        name for variable in (*values.factors, *values.numbers) if not variable.is_column for name in variable.columns
+    }:
         if isinstance(column := values.chunk.columns[name], pd.Categorical):
             summary.levels.setdefault(Variable.column(name), column.categories[:MAX_LEVELS].tolist())
     n_cells = 0

@@ -1,3 +1,0 @@
-from regselect.design.bridge import label
-
-__all__ = ["label"]
