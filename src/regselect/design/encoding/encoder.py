@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -11,12 +12,14 @@ import pandas as pd
 
 from regselect.data import KnownLevels, ReadOptions, Reinterpreted, listed, open_table
 from regselect.design.absorbing.levels import AbsorbedLevels
+from regselect.design.encoding import saving
 from regselect.design.encoding.chunks import Chunk, ChunkReader
 from regselect.design.encoding.coding import ColumnGroup, Product, expand
 from regselect.design.encoding.values import Cell, States, Values
 from regselect.design.inputs import as_table
 from regselect.errors import RegselectError
 from regselect.formula import Formula, Term, Variable, label
+from regselect.limits import MAX_TERMS
 
 
 class Batch(NamedTuple):
@@ -116,6 +119,57 @@ class Encoder:
         self._check(values)
         yield from self._batches(values)
 
+    def to_dict(self) -> dict[str, Any]:
+        """As plain JSON values."""
+        return {
+            "formula": self.parsed.to_json(),
+            "response_levels": None if self.response_levels is None else list(self.response_levels),
+            "array_columns": list(self.positional),
+            "learned": {variable.text: deepcopy(state) for variable, state in self.states.items()},
+            "levels": [
+                {"factors": saving.texts(factors), "cells": list(map(list, cells))}
+                for factors, cells in self.cells.items()
+            ],
+            "column_names": list(self.column_names),
+            "columns": list(map(saving.group_to_json, self.groups, self.term_of_group)),
+            "absorbed": self.absorbed.to_json(),
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Any) -> Self:
+        """The inverse of `to_dict`. Damaged input raises ValueError, TypeError, KeyError or IndexError."""
+        parsed = Formula.from_json(saved["formula"])
+        cells = {}
+        for entry in saving.items(saved["levels"], dict):
+            factors = saving.named(entry["factors"], parsed.variables)
+            cells[factors] = saving.cells_from_json(entry["cells"], factors)
+        groups = [saving.group_from_json(entry, parsed.terms, cells) for entry in saving.items(saved["columns"], dict)]
+        term_of_group = [entry["term"] for entry in saved["columns"]]
+        names = tuple(saving.items(saved["column_names"], str))
+        if not len(set(names)) == len(names) == sum(group.size for group in groups) <= MAX_TERMS:
+            raise ValueError("the names of the columns do not match their coding")
+        if term_of_group != sorted(term_of_group) or not isinstance(learned := saved["learned"], dict):
+            raise ValueError("the columns are out of order, or what the transforms learned is missing")
+        states = dict(
+            zip(saving.named([*learned], _inputs(parsed)), saving.items([*learned.values()], dict), strict=True)
+        )
+        levels = None if saved["response_levels"] is None else tuple(saving.items(saved["response_levels"], str))
+        if levels is not None and len(levels) != 2:
+            raise ValueError("a response that is a factor has two levels")
+        return cls(
+            parsed,
+            groups,
+            term_of_group,
+            names,
+            ReadOptions(),
+            tuple(saving.items(saved["array_columns"], str)),
+            states,
+            {},
+            cells,
+            levels,
+            AbsorbedLevels.from_json(parsed.absorbed, saved["absorbed"]),
+        )
+
     def _batches(self, values: Values) -> Iterator[Batch]:
         index, offset = values.chunk.index, values.offset(self.parsed.offsets)
         codes = self.absorbed.codes(values)
@@ -148,6 +202,8 @@ class Encoder:
             if math.prod(len(values.numbers[v]) for v in variables if v not in factors) != group.width:
                 raise RegselectError(f"{variables[0].name!r} does not give the columns that the model was fitted to.")
         for factors in sorted(self.cells, key=len):
+            if not values.factors.keys() >= set(factors):
+                raise RegselectError(f"{factors[0].name!r} was a factor in the fitting data. Give its levels here too.")
             if unseen := set(values.cells(factors)[1]).difference(self.cells[factors]):
                 raise _unseen(factors, min(unseen, key=str), self.cells[factors])
 
