@@ -42,6 +42,8 @@ class Family(ABC):
     deviance_name: ClassVar[str]  # in tables and JSON
     headings: ClassVar[Mapping[str, str]]  # what readers call the deviance, `r2` and `adj_r2`
     check_plot: ClassVar[str]  # the kind of plot that shows how well a model fits
+    continuous: ClassVar[bool] = False  # whether its likelihood is a density, and not a probability
+    precision_weights: ClassVar[bool] = False  # whether a weight divides a row's variance, or multiplies its loglik
     absorbs: ClassVar[bool] = False  # whether it can have absorbed effects
 
     @property
@@ -113,6 +115,10 @@ class Family(ABC):
     def total_deviance(self, design: Design) -> float:
         """The deviance of the constant alone, in a design with absorbed effects."""
 
+    @abstractmethod
+    def effects(self, fit: Fit, design: Design) -> list[np.ndarray]:
+        """The effects of each absorbed factor in a fit."""
+
     def deviance(self, scored: float, fit: Callable[[], Fit]) -> float:
         """A model's deviance as R reports it, given the one that criteria score it by."""
         return scored
@@ -124,6 +130,11 @@ class Family(ABC):
     @abstractmethod
     def working(self, fit: Fit, rows: Rows) -> Working:
         """A fit's residuals and weights at rows that it was fitted to."""
+
+    def all_working(self, fit: Fit, design: Design) -> tuple[Rows, Working]:
+        """The same at all the rows of a design, which may have absorbed effects; and those rows."""
+        rows = design.all_rows()
+        return rows, self.working(fit, rows)
 
     def observed(self, rows: Rows) -> np.ndarray:
         """The response on the scale of its mean."""

@@ -28,7 +28,7 @@ class Gaussian(Family):
     deviance_name = "rss"
     headings = {"rss": "RSS", "r2": "R²", "adj_r2": "adj R²"}  # noqa: RUF012
     check_plot = "residuals"
-    absorbs = True
+    continuous = precision_weights = absorbs = True
 
     @property
     def title(self) -> str:
@@ -71,7 +71,11 @@ class Gaussian(Family):
 
     def total_deviance(self, design: Design) -> float:
         assert design.absorbed
-        return design.absorbed.total_sum_of_squares
+        return design.absorbed.tss
+
+    def effects(self, fit: Fit, design: Design) -> list[np.ndarray]:
+        assert design.absorbed
+        return design.absorbed.effects(fit.columns, fit.beta)
 
     def advice(
         self, design: Design, likelihood: Likelihood, sample: Sample, criterion: Criterion, named: str | None

@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import stdtr, stdtrit
 
 from regselect.design import Design, Rows
-from regselect.errors import RegselectError, option
+from regselect.errors import RegselectError
 from regselect.families import Family, Working
 from regselect.likelihood import Fit
 from regselect.wording import count
@@ -77,8 +77,7 @@ def covariance(design: Design, family: Family, fit: Fit, errors: Errors, quasi: 
         return Covariance(inverse * math.sqrt(dispersion), df)
 
     # All is worked out for the columns X R⁻¹, which are orthonormal under the weights, and so well conditioned.
-    rows = design.all_rows()
-    working = family.working(fit, rows)
+    rows, working = family.all_working(fit, design)
     if errors.kind == "cluster":
         meat, df, description = _clustered(design, rows, fit, working, inverse, errors.clusters)
     elif errors.kind == "hac":
@@ -98,24 +97,14 @@ def _white(design: Design, fit: Fit, working: Working, inverse: np.ndarray, kind
         scores = scores * math.sqrt(len(z) / (len(z) - fit.rank))
     else:
         room = 1 - working.weights * np.einsum("ij,ij->i", z, z) - absorbed_leverage(design, working.weights)
-        if np.isnan(room).any():
-            raise RegselectError(
-                f"{option('vcov', 'hc3')} needs each row's leverage, which is out of reach with more than one absorbed "
-                f"factor. Use {option('vcov', 'hc1')} or {option('cluster')}."
-            )
         scores = scores / np.where(room > 1e-9, room, np.inf)  # a row that fixes its own fit has no residual
     z *= scores[:, None]
     return z.T @ z, f"robust to unequal variances ({kind.upper()})"
 
 
 def absorbed_leverage(design: Design, weights: np.ndarray) -> np.ndarray | float:
-    """What absorbed effects add to each row's leverage; NaN for several factors, where it has no closed form."""
-    if design.absorbed is None:
-        return 0.0
-    if len(design.absorbed.codes) > 1:
-        return math.nan
-    (codes,) = design.absorbed.codes
-    return weights / np.maximum(np.bincount(codes, weights), np.finfo(float).tiny)[codes]
+    """What absorbed effects add to each row's leverage."""
+    return 0.0 if design.absorbed is None else design.absorbed.leverages(weights)
 
 
 def _newey_west(rows: Rows, fit: Fit, working: Working, inverse: np.ndarray) -> tuple[np.ndarray, str]:
@@ -167,7 +156,9 @@ def _nested_rank(design: Design, rows: Rows) -> int:
     if design.absorbed is None:
         return 0
     nested = 0
-    for codes in design.absorbed.codes:
+    for name, codes in zip(design.absorbed.names, design.absorbed.codes, strict=True):
+        if name in design.terms:  # a kept factor counts in full, as it does when it is too narrow to be absorbed
+            continue
         cluster_of = np.empty(codes.max() + 1, dtype=np.int64)
         for clusters in rows.clusters:
             cluster_of[codes] = clusters

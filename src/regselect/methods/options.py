@@ -134,7 +134,7 @@ class Options:
     def specification(self) -> Specification:
         """What the design is built from, beside the formula and the data."""
         shared = {each.name: getattr(self, each.name) for each in fields(Specification) if hasattr(self, each.name)}
-        absorbs = family_named(self.family or "gaussian").absorbs and self.vcov != "hc3"
+        absorbs = family_named(self.family or "gaussian").absorbs
         return Specification(**shared | {"cluster": self.clusters, "absorb_kept": absorbs})
 
     def __post_init__(self) -> None:

@@ -7,6 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from regselect.criteria import Criterion
+from regselect.data import as_names
+from regselect.errors import RegselectError
 from regselect.keywords import SearchKeywords
 from regselect.layout import Subset
 from regselect.limits import MAX_TOP
@@ -14,6 +16,7 @@ from regselect.methods import wide
 from regselect.methods.options import Options, require_whole
 from regselect.methods.public import public
 from regselect.methods.task import Task
+from regselect.methods.treatment import effect_of, treatment_term
 from regselect.results.selection import Selection, Subsets
 from regselect.search import Outcome, Resources
 from regselect.search.driver import search_for
@@ -21,7 +24,14 @@ from regselect.search.goals import EachSize, Ranking
 
 
 @public
-def select(formula: Any = None, data: Any = None, *, top: int = 10, **options: Unpack[SearchKeywords]) -> Selection:
+def select(
+    formula: Any = None,
+    data: Any = None,
+    *,
+    top: int = 10,
+    treatment: str | None = None,
+    **options: Unpack[SearchKeywords],
+) -> Selection:
     """Find the best models by a criterion, and prove that none is better.
 
     Parameters
@@ -32,6 +42,9 @@ def select(formula: Any = None, data: Any = None, *, top: int = 10, **options: U
         A pandas, Polars or Arrow table, a dict of columns or a file; or y, of shape (n,).
     top : int
         How many models to return.
+    treatment : str, optional
+        A term that every model has, and whose effect is to be estimated as `effect`. The controls are then chosen
+        twice, and each search has half of any `time_limit`.
     **options
         See `regselect.Options`. With a list of criteria or `"all"`, the first ranks `models`, and `winners` has the
         best model of each.
@@ -48,8 +61,16 @@ def select(formula: Any = None, data: Any = None, *, top: int = 10, **options: U
     ('sawa', ('wt', 'qsec', 'am'), True)
     """
     require_whole("top", top, 1, MAX_TOP)
-    task = Task.prepare(formula, data, Options.of(options), several=True)
-    return search(task, int(top))
+    settings = Options.of(options)
+    if treatment is None:
+        return search(Task.prepare(formula, data, settings, several=True), int(top))
+    if not isinstance(treatment, str):
+        raise RegselectError(f"treatment must be the name of one term, not {treatment!r}.")
+    half = settings.time_limit and settings.time_limit / 2
+    settings = replace(settings, keep=(*as_names(settings.keep), treatment), time_limit=half)
+    task = Task.prepare(formula, data, settings, several=True)
+    term, found = treatment_term(task, treatment), search(task, int(top))
+    return replace(found, _effect=effect_of(task, term, found, search))
 
 
 @public

@@ -47,6 +47,7 @@ class Stored:
     size: int
     deviance: float
     coefficients: Coefficients
+    effects: tuple[np.ndarray, ...]  # of each absorbed factor, by level
     covariance: Covariance
     measures: Measures
     scores: Mapping[str, float]  # by criterion; the first ranked the model
@@ -74,6 +75,7 @@ class Fresh:
     scoring: Scoring
     subset: Subset
     known_fit: Fit | None = None
+    known_covariance: Covariance | None = None
 
     @property
     def family(self) -> Family:
@@ -114,8 +116,13 @@ class Fresh:
         return Coefficients(np.searchsorted(own, self.fit.columns), self.fit.beta, self.fit.infinite)
 
     @cached_property
+    def effects(self) -> tuple[np.ndarray, ...]:
+        design = self.scoring.design
+        return () if design.absorbed is None else tuple(self.family.effects(self.fit, design))
+
+    @cached_property
     def covariance(self) -> Covariance:
-        return self.scoring.covariance(self.fit)
+        return self.known_covariance or self.scoring.covariance(self.fit)
 
     @cached_property
     def measures(self) -> Measures:

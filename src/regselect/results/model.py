@@ -95,6 +95,13 @@ class Model(Result):
         return pd.DataFrame(matrix, self._names, self._names)
 
     @property
+    def effects(self) -> dict[str, pd.Series]:
+        """For each absorbed factor, the effect of each level. The constant is in them; only their sums are unique."""
+        absorbed = self._estimates.encoder.absorbed
+        factors = zip(absorbed.names, absorbed.levels, self._estimates.effects, strict=True)
+        return {name: pd.Series(effects, levels, name=name, copy=True) for name, levels, effects in factors}
+
+    @property
     def deviance(self) -> float:
         """The residual deviance, as R reports it. For least squares it is the RSS."""
         return self._estimates.deviance

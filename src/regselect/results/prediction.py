@@ -32,6 +32,11 @@ def predictions(
         require_choice("interval", interval, INTERVALS)
     if interval == "observation" and scale == "link":
         raise RegselectError(f"A new response has no value on the scale of the link. Leave out {option('scale')}.")
+    if interval is not None and estimates.effects:
+        raise RegselectError(
+            "Absorbed effects have no standard errors, so a model with them has no intervals for its predictions. "
+            "To get some, fit it with those factors as ordinary terms."
+        )
     quantile = estimates.covariance.quantile(level) if interval else 0.0
     for batch in estimates.encoder.batches(data, read=read, verbatim=verbatim, threads=threads):
         yield pd.DataFrame(_columns(estimates, batch, interval, quantile, scale), batch.index), batch.verbatim
@@ -60,6 +65,8 @@ def linear_predictor(estimates: Estimates, batch: Batch) -> np.ndarray:
     eta = np.full(len(batch.x), values[0] if intercept else 0.0)
     for column, value in zip(columns.tolist(), values[int(intercept) :].tolist(), strict=True):
         eta += value * batch.x[:, column]
+    for effects, codes in zip(estimates.effects, batch.codes, strict=True):
+        eta += np.where(codes < 0, np.nan, effects[codes])
     return eta if batch.offset is None else eta + batch.offset
 
 

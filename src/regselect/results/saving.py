@@ -39,6 +39,7 @@ def dumps(estimates: Estimates) -> str:
         "coefficients": dict(zip(names, values.tolist(), strict=True)),
         "aliased": np.delete(np.array(encoder.column_names, dtype=object), columns).tolist(),
         "infinite": [names[place] for place in infinite],
+        "effects": [effects.tolist() for effects in estimates.effects],
         "measures": _finite({"deviance": estimates.deviance, **estimates.measures._asdict()}),
         "scores": _finite(estimates.scores),
         "automatic": estimates.automatic,
@@ -101,6 +102,7 @@ def _stored(record: Mapping[str, Any]) -> Stored:
         size=size,
         deviance=measures.pop("deviance"),
         coefficients=coefficients,
+        effects=_effects(record, encoder),
         covariance=_covariance(record["covariance"], len(coefficients.values)),
         measures=Measures(**measures | {"centred": _typed(record["measures"], "centred", bool)}),  # type: ignore[arg-type]
         scores=scores,
@@ -121,6 +123,14 @@ def _coefficients(record: Mapping[str, Any], encoder: Encoder) -> Coefficients:
     if not np.isfinite(values).all():
         raise ValueError("a coefficient is not a number")
     return Coefficients(columns, values, tuple(map(names.index, _typed(record, "infinite", list))))
+
+
+def _effects(record: Mapping[str, Any], encoder: Encoder) -> tuple[np.ndarray, ...]:
+    effects = tuple(np.array(values, dtype=float) for values in _typed(record, "effects", list))
+    shapes = [levels.shape for levels in encoder.absorbed.levels]
+    if [values.shape for values in effects] != shapes or not all(np.isfinite(values).all() for values in effects):
+        raise ValueError("its effects are not those of its absorbed levels")
+    return effects
 
 
 def _covariance(record: Mapping[str, Any], size: int) -> Covariance:

@@ -74,7 +74,9 @@ class Scoring:
             name = self.first
         if isinstance(name, str) and name in self.criteria:
             return self.criteria[name]
-        return self.automatic if name == "auto" else self.family.permitted(resolve(name))
+        if name == "auto":
+            return self.criteria.get(self.automatic.name, self.automatic)
+        return self.family.permitted(resolve(name))
 
     def scores(self, name: str | None, subsets: Iterable[Subset]) -> np.ndarray:
         """Scores with the constants of the chosen convention; NaN where they are undefined."""

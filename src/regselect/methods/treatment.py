@@ -1,0 +1,118 @@
+"""A treatment's effect by double selection (Belloni, Chernozhukov and Hansen 2014).
+
+Leaving out a control biases the effect only if the control bears on both the response and the treatment. So controls
+are chosen for each, and the effect comes from the model with both sets. For families other than the normal, the second
+choice weights the rows as the first model does (Belloni, Chernozhukov and Wei 2016).
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from regselect.criteria.custom import Function
+from regselect.design import Design
+from regselect.design.auxiliary import auxiliary_design
+from regselect.errors import RegselectError, option, unknown
+from regselect.inference.covariance import Errors
+from regselect.layout import Subset
+from regselect.methods.choosing import requested
+from regselect.methods.task import Task
+from regselect.results.effect import Effect
+from regselect.results.estimates import Fresh
+from regselect.results.model import Model
+from regselect.results.scoring import Scoring
+from regselect.results.selection import Selection
+
+_COLUMNS = ["estimate", "std_error", "lower", "upper", "p_value"]
+
+
+def treatment_term(task: Task, name: str) -> int:
+    """The number of the treatment among the terms, once it is known to have one effect that the data can show."""
+    design = task.design
+    spellings = {_squeezed(design.terms[term]): term for term in design.layout.kept}
+    term = design.terms.index(name) if name in design.terms else spellings.get(_squeezed(name))
+    if term is None:
+        raise unknown("treatment", name, design.terms)
+    formula = design.encoder.parsed
+    own = formula.terms[term]
+    for other, variables in enumerate(formula.terms):
+        if term in formula.parents.get(other, ()) or (len(own) == 1 and own[0] in [v.base for v in variables]):
+            raise RegselectError(
+                f"With the term {design.terms[other]!r}, the treatment {name!r} has no single effect. "
+                "Leave that term out of the formula."
+            )
+    if design.absorbed and term in design.absorbed.explained_terms(design.layout.term_of):
+        raise RegselectError(
+            f"The effects of {' and '.join(design.absorbed.names)} absorb the treatment {name!r}: it does not vary "
+            "once they are taken out, so its own effect cannot be estimated. Absorb fewer factors."
+        )
+    if not len(design.layout.columns([term])):
+        raise RegselectError(f"The treatment {name!r} has too many levels. Group them, or fit it with fit.")
+    return term
+
+
+def effect_of(task: Task, term: int, found: Selection, search: Callable[[Task, int], Selection]) -> Effect:
+    """`found` is the choice of controls for the response, and `search` makes those for the treatment."""
+    design, scoring = task.design, task.scoring
+    rows, working = task.family.all_working(scoring.fit(found._best.terms), design)
+    rows = replace(rows, x=working.x, weights=np.maximum(working.weights, 1e-12 * working.weights.max()))
+    steps = [
+        search(_task_for(task, auxiliary_design(design, rows, column)), 1)
+        for column in design.layout.columns([term])
+        if _varies(design, column)
+    ]
+    if not steps or any(step.best.deviance == 0 for step in steps):
+        raise RegselectError(
+            f"The treatment {design.terms[term]!r} is constant, or an exact function of other terms"
+            f"{''.join(f' ({step.best.label})' for step in steps[:1])}, so its effect cannot be told from theirs. "
+            "Leave those terms out."
+        )
+    for_treatment = {other for step in steps for other in step._best.terms}
+
+    errors = scoring.errors if scoring.errors.robust else Errors("hc3" if design.absorbed is None else "hc1")
+    robust = replace(scoring, errors=errors, searched=False)
+    chosen = _fitted(robust, {*found._best.terms, *for_treatment})
+    if chosen.n_coefs >= design.n_obs:
+        raise RegselectError(f"The chosen controls leave no row to spare. Give a smaller {option('max_size')}.")
+    can_fit_all = task.sample.full_rank < design.n_obs and task.sample.full_deviance > 0
+    names = [design.column_names[column] for column in design.layout.columns([term])]
+
+    def table(estimates: Fresh) -> pd.DataFrame:
+        return Model(estimates).table().reindex(pd.Index(names, name="coefficient"))[_COLUMNS]
+
+    def controls(terms: Iterable[int]) -> tuple[str, ...]:
+        return tuple(design.terms[other] for other in sorted(terms) if other not in design.layout.kept)
+
+    return Effect(
+        treatment=design.terms[term],
+        table=table(chosen),
+        full_table=table(_fitted(robust, range(len(design.terms)))) if can_fit_all else None,
+        for_response=controls(found._best.terms),
+        for_treatment=controls(for_treatment),
+        errors=chosen.covariance.description,
+        proven=found.proven and all(step.proven for step in steps),
+    )
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.casefold().split()).strip("`")
+
+
+def _varies(design: Design, column: int) -> bool:
+    return design.absorbed is None or not design.absorbed.constant_columns[column]
+
+
+def _task_for(task: Task, design: Design) -> Task:
+    """The search for the treatment's controls: by least squares, and by the user's criterion if it applies to that."""
+    (request, *_), first = requested(task.options.criterion, several=True), task.criteria[0]
+    criterion = "auto" if request == "all" or isinstance(first, Function) or first.name == "qaic" else request
+    settings = {"family": "gaussian", "link": None, "variance": "unbiased", "min_size": None, "criterion": criterion}
+    return Task.of(design, replace(task.options, **settings))  # type: ignore[arg-type]
+
+
+def _fitted(scoring: Scoring, terms: Iterable[int]) -> Fresh:
+    terms = tuple(sorted(terms))
+    fit = scoring.fit(terms)
+    return Fresh(scoring, Subset(terms, fit.rank, scoring.likelihood.deviance(fit)), fit)
