@@ -155,12 +155,12 @@ def test_new_rows_need_levels_that_are_known_and_connected():
     assert (np.isnan(batch.x[:, 0]).tolist(), batch.codes[0][1]) == ([False, True, False], -1)
 
 
-def test_rivals_share_a_triangle_only_if_they_absorb_the_same():
+def test_rivals_share_their_rows_whatever_they_absorb():
     data = panel(0).assign(b=lambda d: d.b.mask(d.index < 5))
     alike, unlike = (build_rivals(["y ~ a | f", second], data) for second in ("y ~ b + a | f", "y ~ b | f + t"))
-    assert [own.tolist() for own in alike.columns] == [[0], [1, 0]]
-    assert abs(alike.triangle.r[-1, -1]) == pytest.approx(abs(alike.designs[1].triangle.r[-1, -1]))
-    assert (unlike.triangle, [design.n_obs for design in unlike.designs]) == (None, [145, 145])
+    assert [design.n_obs for design in alike.designs + unlike.designs] == [145] * 4
+    assert [design.absorbed.names for design in unlike.designs] == [("f",), ("f", "t")]
+    assert_allclose(alike.designs[0].all_rows().x[:, 0], alike.designs[1].all_rows().x[:, 1])
 
 
 def test_raw_rows_are_refused_once_changed_or_pickled(monkeypatch):

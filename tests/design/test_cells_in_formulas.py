@@ -43,4 +43,4 @@ def test_the_rows_of_a_file_count_from_one(tmp_path):
 
 
 def test_a_dict_of_scalars_is_one_new_row():
-    assert build_design("y ~ a", DATA).matrix({"a": 5}, [0])[1].tolist() == [[5]]
+    assert next(build_design("y ~ a", DATA).encoder.batches({"a": 5})).x.tolist() == [[5]]

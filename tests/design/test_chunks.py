@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from regselect import RegselectError
 from regselect.data import Table
-from regselect.design import build_design
+from regselect.design import Specification, build_design
 
 
 def write(folder, data, cuts, suffix="csv"):
@@ -72,7 +72,10 @@ def test_what_is_left_out_does_not_depend_on_the_chunks(mixed, tmp_path, seed):
     )
     folder = write(tmp_path, data, np.sort(rng.choice(rows[2:], 3, replace=False)), "parquet")
     weights = "weight" if seed % 3 else rng.random(120)
-    assert_same(build_design("y ~ .", folder, weights=weights), build_design("y ~ .", data, weights=weights))
+    assert_same(
+        build_design("y ~ .", folder, Specification(weights=weights)),
+        build_design("y ~ .", data, Specification(weights=weights)),
+    )
 
 
 def test_a_typed_order_of_levels_survives_chunks_that_lack_some(mixed):

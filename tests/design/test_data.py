@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regselect import RegselectError
-from regselect.design import build_design
+from regselect.design import Specification, build_design
 from regselect.limits import MAX_LEVELS
 
 ODD_NAMES = ["second x", "a+b", "% done", "größe", "class", "1", "Intercept", "a`b", ".", "x:z", "it's", "a\\", "f(\n"]
@@ -26,8 +26,8 @@ ODD_NAMES = ["second x", "a+b", "% done", "größe", "class", "1", "Intercept", 
         lambda x, y: ("mpg ~ .", pl.from_pandas(x.assign(mpg=y))),
     ],
 )
-def test_every_form_of_input_gives_the_same_fit(cars, form):
-    fit = build_design(*form(cars.drop(columns="mpg"), cars.mpg)).fit([4, 5, 7])
+def test_every_form_of_input_gives_the_same_fit(cars, full, form):
+    fit = full(build_design(*form(cars.drop(columns="mpg"), cars.mpg)), [4, 5, 7])
     assert fit.rss == pytest.approx(169.28593)
     assert fit.coef.iloc[1] == pytest.approx(-3.916504)
 
@@ -35,9 +35,9 @@ def test_every_form_of_input_gives_the_same_fit(cars, form):
 def test_arrays_are_cleaned_as_tables_are(cars, full):
     x, y = cars[["wt", "hp", "qsec"]].to_numpy(copy=True), cars.mpg.to_numpy()
     x[:, 1], x[3, 2] = 0.1, np.nan
-    design = build_design(x, y, weights=np.arange(32))
+    design = build_design(x, y, Specification(weights=np.arange(32)))
     assert (design.terms, design.n_obs, len(design.notes)) == (("x0", "x2"), 30, 3)
-    assert np.isnan(full(design).predict(design.matrix(x, [0, 1])[1])).nonzero()[0].tolist() == [3]
+    assert np.isnan(full(design).predict(x).to_numpy()).nonzero()[0].tolist() == [3]
     assert build_design(x[4:], y[4:]).terms == ("x0", "x2")
     assert build_design(x[:, 0], y).terms == ("x0",)
 
@@ -53,12 +53,12 @@ def test_only_columns_in_use_decide_the_rows(cars):
 def test_a_level_gets_no_column_unless_a_used_row_has_it(mixed):
     mixed["a"] = pd.Categorical(mixed.a, ["unused", "r", "q", "p"])
     assert build_design("y ~ a", mixed).column_names == ("a[T.q]", "a[T.p]")
-    assert build_design("y ~ a", mixed, weights=mixed.a != "r").column_names == ("a[T.p]",)
+    assert build_design("y ~ a", mixed, Specification(weights=mixed.a != "r")).column_names == ("a[T.p]",)
 
 
-def test_a_factor_costs_all_its_coefficients(cars):
+def test_a_factor_costs_all_its_coefficients(cars, full):
     design = build_design("hp ~ C(carb) + disp", cars)
-    assert (design.fit([0]).rank, design.factors) == (6, ("C(carb)",))
+    assert (full(design, [0]).rank, design.factors) == (6, ("C(carb)",))
 
 
 def test_an_empty_cell_has_no_column(cars, full):
@@ -71,25 +71,30 @@ def test_an_empty_cell_has_no_column(cars, full):
 
 def test_nested_factors_cost_their_rank(mixed, full):
     design = build_design("y ~ city + hood", mixed.assign(city=mixed.a, hood=mixed.a + mixed.c))
-    assert (design.fit([0]).rank, design.fit([1]).rank, full(design).rank) == (3, 12, 12)
+    assert (full(design, [0]).rank, full(design, [1]).rank, full(design).rank) == (3, 12, 12)
     assert "2 of the 11 columns of hood add nothing to city" in design.notes[0]
 
 
 def test_without_an_intercept_any_factor_brings_the_constant(mixed, full):
     design = build_design("y ~ a + b + x - 1", mixed)
-    assert design.fit([1]).rss == pytest.approx(full(build_design("y ~ b", mixed)).rss)
-    assert (design.fit([1]).centred, design.fit([2]).centred, full(design).rank, design.notes) == (True, False, 5, ())
+    assert full(design, [1]).rss == pytest.approx(full(build_design("y ~ b", mixed)).rss)
+    assert (full(design, [1]).centred, full(design, [2]).centred, full(design).rank, design.notes) == (
+        True,
+        False,
+        5,
+        (),
+    )
 
 
 def test_without_an_intercept_a_constant_column_is_a_candidate(cars, full):
     for design in (
         build_design("mpg ~ . - 1", cars[["mpg", "wt"]].assign(one=1)),
-        build_design(np.c_[cars.wt, np.ones(32)], cars.mpg, intercept=False),
+        build_design(np.c_[cars.wt, np.ones(32)], cars.mpg, Specification(intercept=False)),
     ):
         assert 1 - full(design).rss / full(design).tss == pytest.approx(0.7528328)
 
 
-def test_columns_that_cannot_be_regressors_are_left_out_of_the_dot(cars):
+def test_columns_that_cannot_be_regressors_are_left_out_of_the_dot(cars, full):
     extra = {
         "name": [f"car {i}" for i in range(32)],
         "blank": np.nan,
@@ -102,9 +107,11 @@ def test_columns_that_cannot_be_regressors_are_left_out_of_the_dot(cars):
     assert (design.terms, design.n_obs) == (("wt",), 32)
     assert all(repr(name) in " ".join(design.notes) for name in extra)
     assert (
-        build_design("mpg ~ . + same", data).terms == build_design("mpg ~ .", data, keep="same").terms == ("wt", "same")
+        build_design("mpg ~ . + same", data).terms
+        == build_design("mpg ~ .", data, Specification(keep="same")).terms
+        == ("wt", "same")
     )
-    assert build_design("mpg ~ C(day.dt.month) + word", data).fit([0, 1]).rank == 2
+    assert full(build_design("mpg ~ C(day.dt.month) + word", data)).rank == 2
     with pytest.raises(RegselectError, match="'day' holds dates"):
         build_design("mpg ~ day", data)
 
@@ -114,13 +121,13 @@ def test_aliasing_is_named(cars, full):
     design = build_design("mpg ~ .", data.assign(mix=32 - cars.hp + 1.8 * cars.drat))
     assert "wt2 = 2·wt; mix = -hp + 1.8·drat + 32." in design.notes[0]
     assert full(design).rss == pytest.approx(174.1034843)
-    assert_allclose(design.fit([0, 2]).coef, [37.22727, -3.87783, -0.03177], atol=1e-5)
+    assert_allclose(full(design, [0, 2]).coef, [37.22727, -3.87783, -0.03177], atol=1e-5)
 
 
 def test_weights(cars, full):
-    fit = full(build_design("mpg ~ wt + hp - 1", cars, weights="carb"))
+    fit = full(build_design("mpg ~ wt + hp - 1", cars, Specification(weights="carb")))
     assert (1 - fit.rss / fit.tss, fit.centred) == (pytest.approx(0.7528447), False)
-    design = build_design("mpg ~ .", cars, weights="carb")
+    design = build_design("mpg ~ .", cars, Specification(weights="carb"))
     assert (len(design.terms), design.notes) == (9, ("Left out 'carb': it holds the weights.",))
 
 
@@ -128,30 +135,30 @@ def test_a_zero_weight_removes_the_row(cars, full):
     cars = cars.astype(float)
     cars.loc[0, "hp"], cars.loc[1, "wt"] = np.inf, 50
     weights = cars.carb * (cars.index > 1)
-    weighted = build_design("mpg ~ bs(wt, df=4) + hp", cars, weights=weights)
-    shorter = build_design("mpg ~ bs(wt, df=4) + hp", cars[2:], weights="carb")
+    weighted = build_design("mpg ~ bs(wt, df=4) + hp", cars, Specification(weights=weights))
+    shorter = build_design("mpg ~ bs(wt, df=4) + hp", cars[2:], Specification(weights="carb"))
     assert (weighted.n_obs, weighted.triangle.log_weights) == (30, shorter.triangle.log_weights)
     assert_allclose(full(weighted).beta, full(shorter).beta)
 
 
-def test_labels_come_back_with_the_rows_used(mixed):
+def test_clusters_come_back_with_the_rows_used(mixed):
     mixed.loc[3, "x"] = np.nan
     for labels in "c", mixed.c.tolist():
-        (rows,) = build_design("y ~ x", mixed, labels=labels).rows()
+        (rows,) = build_design("y ~ x", mixed, Specification(cluster=(labels,))).rows()
         assert rows.clusters[0].tolist() == pd.factorize(mixed.c.drop(3))[0].tolist()
-    assert "c" not in build_design("y ~ .", mixed, labels="c").terms
+    assert "c" not in build_design("y ~ .", mixed, Specification(cluster=("c",))).terms
 
 
 @pytest.mark.parametrize("name", ODD_NAMES)
 def test_odd_names_pass_through(cars, full, name):
     data = cars[["mpg", "hp"]].assign(**{name: cars.wt})
-    design = build_design("mpg ~ .", data, keep=name)
+    design = build_design("mpg ~ .", data, Specification(keep=name))
     assert (design.terms, design.layout.kept) == (("hp", name), (1,))
     assert full(design).coef[name] == pytest.approx(-3.87783)
-    assert full(build_design(design.formula([0, 1]), data)).coef[name] == pytest.approx(-3.87783)
-    assert_allclose(design.matrix(data, [1])[1][:, 1], cars.wt)
-    reverse = build_design(None, data, response=name)
-    assert build_design(reverse.formula([0]), data).response == name
+    assert full(build_design(design.encoder.only([0, 1]).formula, data)).coef[name] == pytest.approx(-3.87783)
+    assert_allclose(next(design.encoder.only([1]).batches(data)).x[:, 0], cars.wt)
+    reverse = build_design(None, data, Specification(response=name))
+    assert build_design(reverse.encoder.only([0]).formula, data).response == name
 
 
 def test_odd_names_inside_transforms(cars):
@@ -171,8 +178,8 @@ def test_names_and_cells_never_run(tmp_path, full):
     rng = np.random.default_rng(0)
     names = [code, f"a` + {code} + `b", f"') + {code} + Q('", f"{{{code}}}"]
     data = pd.DataFrame(rng.normal(size=(40, 5)), columns=["y", *names]).assign(text=[code, "other"] * 20)
-    design = build_design("y ~ .^2", data, keep=names)
-    refit = build_design(design.formula(range(len(design.terms))), data)
+    design = build_design("y ~ .^2", data, Specification(keep=names))
+    refit = build_design(design.encoder.only(range(len(design.terms))).formula, data)
     assert (refit.terms, full(refit).rss) == (design.terms, pytest.approx(full(design).rss))
     assert not list(tmp_path.iterdir())
 
@@ -213,7 +220,7 @@ def test_names_and_cells_never_run(tmp_path, full):
 def test_bad_input(cars, arguments, message):
     first, second, options = arguments(cars)
     with pytest.raises(RegselectError, match=message):
-        build_design(first, second, **options)
+        build_design(first, second, Specification(**options))
 
 
 @pytest.mark.parametrize(

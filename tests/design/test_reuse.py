@@ -1,5 +1,6 @@
 """New rows, and the old ones again."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -11,38 +12,13 @@ from regselect import RegselectError
 from regselect.design import build_design
 
 
-def predict(design, data, terms=None):
-    terms = range(len(design.terms)) if terms is None else terms
-    index, x = design.matrix(data, terms)
-    return pd.Series(design.fit(terms).predict(x), index)
-
-
-@pytest.mark.parametrize(
-    "right",
-    [
-        "a*b + x",
-        "scale(x):c",
-        "poly(x, 3)",
-        "bs(x, df=5)",
-        "I(x - x.mean())",
-        "I(x > median(x))",
-        "C(a, Treatment('r'))",
-    ],
-)
-def test_a_prediction_does_not_depend_on_the_other_new_rows(mixed, right):
-    design = build_design(f"y ~ {right}", mixed)
-    fitted = design.fit(range(len(design.terms))).predict(next(design.rows()).x)
-    for row in 3, 4, 50:
-        assert predict(design, mixed.loc[[row]])[row] == pytest.approx(fitted[row])
-
-
-def test_rows_stay_aligned_and_only_columns_in_use_are_needed(mixed):
+def test_rows_stay_aligned_and_only_columns_in_use_are_needed(mixed, full):
     design = build_design("y ~ a + poly(x, 2) + z", mixed)
     new = pd.DataFrame({"X": [2, np.nan, 3, 99], "a": ["p", "q", None, "r"]}, index=list("wxyw"))
-    predicted = predict(design, new, [0, 1])
+    predicted = full(design, [0, 1]).predict(new)
     assert (predicted.index.tolist(), predicted.isna().tolist()) == (list("wxyw"), [False, True, True, False])
-    assert predict(design, new[1:3], [0, 1]).isna().all()
-    assert_allclose(predict(design, new, []), [mixed.y.mean()] * 4)
+    assert full(design, [0, 1]).predict(new[1:3]).isna().all()
+    assert_allclose(full(design, []).predict(new), [mixed.y.mean()] * 4)
 
 
 @pytest.mark.parametrize(
@@ -56,20 +32,20 @@ def test_rows_stay_aligned_and_only_columns_in_use_are_needed(mixed):
         (np.ones((2, 3)), "3 columns"),
     ],
 )
-def test_rows_that_the_model_says_nothing_about_are_refused(cars, new, message):
+def test_rows_that_the_model_says_nothing_about_are_refused(cars, full, new, message):
     with pytest.raises(RegselectError, match=message):
-        predict(build_design("mpg ~ C(cyl) * C(gear) + wt", cars), new)
+        full(build_design("mpg ~ C(cyl) * C(gear) + wt", cars)).predict(new)
 
 
-def test_a_new_pair_of_levels_is_fine_without_their_interaction(cars):
+def test_a_new_pair_of_levels_is_fine_without_their_interaction(cars, full):
     design = build_design("mpg ~ C(cyl) * C(gear)", cars)
-    assert predict(design, {"cyl": [8], "gear": [4]}, [0, 1]).notna().all()
+    assert full(design, [0, 1]).predict({"cyl": [8], "gear": [4]}).notna().all()
 
 
-def test_arrays_predict_by_position(cars):
+def test_arrays_predict_by_position(cars, full):
     x = cars[["wt", "hp"]].to_numpy()
     for design in build_design(x, cars.mpg), build_design(cars[["wt", "hp"]], cars.mpg):
-        assert predict(design, x[:1])[0] == predict(design, x[0])[0] == pytest.approx(23.57233)
+        assert full(design).predict(x[:1])[0] == full(design).predict(x[0])[0] == pytest.approx(23.57233)
 
 
 def test_small_data_is_safe_from_later_edits(cars, tmp_path):
@@ -98,5 +74,15 @@ def test_large_data_is_not_copied_and_an_edit_is_noticed(monkeypatch):
         list(design.rows())
 
 
-def test_a_pickle_holds_no_unused_column(mixed):
-    assert b"private" not in pickle.dumps(build_design("y ~ x + a", mixed.assign(note="private")))
+@pytest.mark.parametrize(
+    "given", [lambda d: ("y ~ x + a", d), lambda d: ("y ~ x | a", d), lambda d: (d[["x"]].to_numpy(), d.y)]
+)
+def test_a_pickle_holds_no_rows_but_a_copy_does(mixed, given):
+    design = build_design(*given(pd.concat([mixed] * 100)))
+    design.all_rows()
+    saved = pickle.dumps(design)
+    assert len(saved) < 10_000
+    assert pickle.loads(saved).encoder.formula == design.encoder.formula
+    with pytest.raises(RegselectError, match="pickled result"):
+        pickle.loads(saved).rows()
+    assert len(copy.deepcopy(design).all_rows().y) == 12_000

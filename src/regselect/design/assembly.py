@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from regselect.data import listed
-from regselect.design.absorbing.absorbed import Absorbed, absorb
+from regselect.design.absorbing.absorbed import Absorbed, within
 from regselect.design.absorbing.levels import AbsorbedLevels
 from regselect.design.design import Design
 from regselect.design.encoding.chunks import ChunkReader
@@ -22,10 +22,9 @@ from regselect.errors import RegselectError
 from regselect.formula import Formula
 from regselect.layout import Layout
 from regselect.qr import Triangle
-from regselect.qr.rounding import impose, make_exact
+from regselect.qr.rounding import make_exact
 
 _LARGEST, _SMALLEST = 1e150, 1e-140  # beyond these, squares overflow or vanish
-_ABSORBING_PRECISION = 1e-13  # the share of a column that is left by rounding when effects are taken out
 
 
 def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
@@ -82,13 +81,8 @@ def joint_triangle(request: Request, scan: Scan, designs: Sequence[Design]) -> t
     keys = [[key for group in design.encoder.groups for key in group.column_keys] for design in designs]
     position = {key: at for at, key in enumerate(dict.fromkeys(key for own in keys for key in own))}
     columns = tuple(np.array([position[key] for key in own], dtype=np.int64) for own in keys)
-    if not scan.plan.absorbed:
-        triangle = Triangle.finish(scan.summary.reduced_to(list(position)))
-        return make_exact(triangle, _precisions(request, scan, list(position)) * _lengths(triangle))[0], columns
-    x = np.empty((designs[0].n_obs, len(position)), order="F")
-    for design, own in zip(designs, columns, strict=True):
-        x[:, own] = (rows := design.all_rows()).x
-    return Triangle.of(x, rows.y, rows.weights), columns
+    triangle = Triangle.finish(scan.summary.reduced_to(list(position)))
+    return make_exact(triangle, _precisions(request, scan, list(position)) * _lengths(triangle))[0], columns
 
 
 def with_exact_aliases(
@@ -122,22 +116,17 @@ def _within(
     levels, codes = AbsorbedLevels.of(scan.plan.first.absorbed, values)
     rows = gathered(TableRows(replace(scan, chunks=[scan.whole]), groups), values.n_used, len(names))
     with np.errstate(over="ignore"):
-        lengths = np.sqrt([v @ (v if rows.weights is None else v * rows.weights) for v in (*rows.x.T, rows.target)])
+        lengths = np.sqrt([column @ column for column in (*rows.x.T, rows.target)])
     _check_range(~(lengths < _LARGEST), (*names, scan.plan.first.response.name))
-    rows = replace(rows, weights=None if rows.weights is None else rows.weights.copy())
-    absorbed, rows = absorb(rows, levels, codes, TableRows(replace(scan, whole=None), groups))
+    precisions = _precisions(request, scan, [key for group in groups for key in group.column_keys])
+    triangle, rows, absorbed = within(rows, levels, codes, TableRows(replace(scan, whole=None), groups), precisions)
     if not rows.y.any():
         raise RegselectError(
             f"The effects of {listed(map(repr, absorbed.names))} explain the response "
             f"{scan.plan.first.response.name!r} entirely, which leaves nothing to fit. Absorb fewer factors."
         )
-    triangle = Triangle.of(rows.x, rows.y, rows.weights)
     _check(triangle, names, scan)
-    precisions = _precisions(request, scan, [key for group in groups for key in group.column_keys])
-    triangle, relations = make_exact(triangle, np.maximum(precisions, _ABSORBING_PRECISION) * lengths[:-1])
-    impose(relations, rows.x)
-    constant = np.array([not (column[0] or column.any()) for column in rows.x.T], dtype=bool)
-    return triangle, HeldRows(rows), replace(absorbed, constant_columns=constant)
+    return triangle, HeldRows(rows), absorbed
 
 
 def _precisions(request: Request, scan: Scan, keys: Sequence[ColumnKey]) -> np.ndarray:

@@ -56,7 +56,7 @@ class Rivals:
     """Several formulas on the same rows."""
 
     designs: tuple[Design, ...]  # one for each formula
-    triangle: Triangle | None  # of all their columns, if they share their response, offsets and absorbed factors
+    triangle: Triangle | None  # of all their columns, if they share response and offsets and absorb nothing
     columns: tuple[np.ndarray, ...] = ()  # where each design's columns are in that triangle's X
 
 
@@ -81,7 +81,7 @@ def build_rivals(
         return Rivals(tuple(assemble(request, own, own.plan.first) for own in scans), None)
 
     designs = tuple(assemble(request, shared, formula) for formula in plan.formulas)
-    return Rivals(designs, *joint_triangle(request, shared, designs))
+    return Rivals(designs, None) if plan.absorbed else Rivals(designs, *joint_triangle(request, shared, designs))
 
 
 def _scan(request: Request, plan: Plan) -> Scan:

@@ -11,6 +11,10 @@ from regselect.design.absorbing.levels import AbsorbedLevels
 from regselect.design.absorbing.projection import Projection
 from regselect.design.absorbing.rank import connections, rank
 from regselect.design.rows import Rows, data_changed, gathered, no_rows_held
+from regselect.qr import Triangle
+from regselect.qr.rounding import impose, make_exact
+
+_PRECISION = 1e-13  # the share of a column that rounding may leave when its effects are taken out
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,29 +88,27 @@ class Absorbed:
         return {**self.__dict__, "_codes": None, "_raw": None}
 
 
-def absorb(
-    rows: Rows, levels: AbsorbedLevels, codes: tuple[np.ndarray, ...], raw: Iterable[Rows]
-) -> tuple[Absorbed, Rows]:
-    """Take the effects out of the rows, whose X is overwritten. The offset goes into y. `raw` gives the rows again."""
+def within(
+    rows: Rows, levels: AbsorbedLevels, codes: tuple[np.ndarray, ...], raw: Iterable[Rows], precisions: Any = 0.0
+) -> tuple[Triangle, Rows, Absorbed]:
+    """Take the effects out of the rows, whose X is overwritten. The offset goes into y.
+
+    `raw` gives the rows again, and `precisions` says how finely each column was stored.
+    """
     checksum, projection = _checksum(rows), Projection(codes, rows.weights)
+    errors = np.maximum(precisions, _PRECISION) * projection.lengths(rows.x)
     y = np.array(rows.target)[:, None]
     tss = projection.lengths(y - np.average(y[:, 0], weights=rows.weights))[0] ** 2
     effects = np.hstack([projection.remove(block) for block in (rows.x, y) if block.size])
+    triangle, relations = make_exact(Triangle.of(rows.x, y[:, 0], rows.weights), errors)
+    impose(relations, rows.x)
+
     connected = connections(codes)
     sets = tuple((a, b, of_a, of_b) for (a, b), (of_a, of_b) in connected.items() if of_a.any())
-    alone = np.any([(np.bincount(own) == 1)[own] for own in codes], axis=0)
-    absorbed = Absorbed(
-        replace(levels, sets=sets),
-        *rank(codes, connected),
-        int(alone.sum()),
-        float(tss),
-        np.zeros(rows.x.shape[1], dtype=bool),
-        effects,
-        checksum,
-        codes,
-        raw,
-    )
-    return absorbed, replace(rows, y=y[:, 0], offset=None)
+    n_singletons = int(np.any([(np.bincount(own) == 1)[own] for own in codes], axis=0).sum())
+    constant = ~triangle.r[:, 1:-1].any(axis=0)
+    facts = replace(levels, sets=sets), *rank(codes, connected), n_singletons, float(tss), constant
+    return triangle, replace(rows, y=y[:, 0], offset=None), Absorbed(*facts, effects, checksum, codes, raw)
 
 
 def _checksum(rows: Rows) -> list[int]:
