@@ -10,7 +10,9 @@ functions/    all that an expression can compute
 from regselect.formula.evaluation import State, evaluate
 from regselect.formula.expressions import Variable
 from regselect.formula.functions.values import label
+from regselect.formula.inversion import untransform
 from regselect.formula.parsing import parse_absorbed, parse_formula, parse_terms
+from regselect.formula.row_order import check_row_order
 from regselect.formula.syntax import quote
 from regselect.formula.terms import Formula, Term
 
@@ -19,10 +21,12 @@ __all__ = [
     "State",
     "Term",
     "Variable",
+    "check_row_order",
     "evaluate",
     "label",
     "parse_absorbed",
     "parse_formula",
     "parse_terms",
     "quote",
+    "untransform",
 ]

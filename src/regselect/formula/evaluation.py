@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from regselect.errors import RegselectError
 from regselect.formula.expressions import Variable, is_truth, write
 from regselect.formula.functions import FUNCTIONS, Kind
+from regselect.formula.functions.lags import Timeline
 from regselect.formula.functions.rowwise import ifelse
 from regselect.formula.functions.values import Factor, TransformState
 from regselect.formula.syntax import Call, Column, Constant, Node
@@ -84,9 +86,19 @@ class Evaluator:
                 function, values = FUNCTIONS[name], [self._value(arg) for arg in args]
                 if name in ("C", "factor", "as.factor") and args and is_truth(args[0]):
                     values[0] = ifelse(values[0], "True", "False")
-                if function.kind is not Kind.ROW_WISE:
-                    values.insert(0, TransformState(self.state, write(node), self.fitting, self.counted))
+                if function.kind is Kind.LEARNED:
+                    values = [self._state(write(node)), *values]
+                elif function.kind is Kind.ACROSS_ROWS:
+                    values = [self._timeline, self._state(write(Call("lag", args))), *values]
                 return function.apply(*values, **{key.replace(".", "_"): self._value(v) for key, v in keywords})
+
+    def _state(self, key: str) -> TransformState:
+        return TransformState(self.state, key, self.fitting, self.counted)
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        lagged = self._column(self.variable.columns[0])
+        return Timeline.of(self.variable.panel, self._column, lagged, self.index, self._state(""))
 
     def _column(self, name: str) -> Any:
         values = self.columns[name]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from regselect.errors import RegselectError, unknown
 from regselect.formula.functions import CONSTANTS, FUNCTIONS, TRUTHS, Kind, check_call, not_offered
+from regselect.formula.functions.lags import Panel
 from regselect.formula.syntax import (
     COMPARISONS,
     MAX_DEPTH,
@@ -35,13 +36,6 @@ class Names(Protocol):
     def columns(self) -> Collection[str]: ...
 
     def resolve(self, name: str) -> str: ...
-
-
-class Panel(NamedTuple):
-    """The columns that lags go by."""
-
-    unit: str | None = None
-    time: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,10 +194,12 @@ class Binder:
             if member is None or member[1] not in FUNCTIONS:
                 raise not_offered(member[1] if member else function)
             function, args = member[1], (member[0], *args)
+        if function in ("diff", ".diff", ".shift"):  # R and pandas have their own names for k
+            keywords = tuple(("k" if key in ("lag", "periods") else key, value) for key, value in keywords)
         check_call(function, len(args), [key for key, _ in keywords])
-        if function == "lag":  # one spelling for lag(x), lag(x, 1) and lag(x, k=1)
+        if FUNCTIONS[function].kind is Kind.ACROSS_ROWS:  # one spelling for lag(x), lag(x, k=1) and x.shift(1)
             given = dict(zip(("x", "k"), args, strict=False)) | dict(keywords)
-            args, keywords = (given["x"], given.get("k", _ONE)), ()
+            return Call("diff" if "diff" in function else "lag", (given["x"], given.get("k", _ONE)))
         return Call(function, args, keywords)
 
 
@@ -222,6 +218,14 @@ def walk(node: Node) -> Iterator[Node]:
 
 def columns_in(tree: Node) -> list[str]:
     return [node.name for node in walk(tree) if isinstance(node, Column)]
+
+
+def current_columns(node: Node) -> set[str]:
+    """The columns that are used outside any lag."""
+    if not isinstance(node, Call):
+        return set(columns_in(node))
+    parts = [] if node.function == "lag" else [*node.args, *(value for _, value in node.keywords)]
+    return set().union(*map(current_columns, parts))
 
 
 def _kinds(tree: Node) -> set[Kind]:

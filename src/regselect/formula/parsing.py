@@ -6,7 +6,8 @@ from itertools import islice, pairwise
 
 from regselect.errors import RegselectError
 from regselect.formula.evaluation import Evaluator
-from regselect.formula.expressions import Binder, Names, Panel, Variable, columns_in, write
+from regselect.formula.expressions import Binder, Names, Variable, columns_in, write
+from regselect.formula.functions.lags import Panel
 from regselect.formula.functions.values import whole
 from regselect.formula.syntax import (
     COMPARISONS,

@@ -8,7 +8,7 @@ from itertools import combinations
 from math import comb
 from typing import Any, Self
 
-from regselect.formula.expressions import Variable
+from regselect.formula.expressions import Variable, columns_in, current_columns
 from regselect.formula.syntax import quote  # noqa: F401
 
 Term = tuple[Variable, ...]
@@ -42,6 +42,13 @@ class Formula:
     def variables(self) -> tuple[Variable, ...]:
         """Those of the terms."""
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
+
+    @cached_property
+    def lagged_columns(self) -> frozenset[str]:
+        """The columns of which a prediction needs only earlier values. New rows may lack them."""
+        inputs = [*self.variables, *self.offsets, *(variable for term in self.absorbed for variable in term)]
+        lagged = frozenset(name for v in inputs if v.across_rows for name in columns_in(v.tree))
+        return lagged and lagged.difference(*({*current_columns(v.tree), *v.panel} for v in inputs))
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -17,13 +17,15 @@ from regselect.formula.syntax import COMPARISONS, Call
 
 
 class Kind(Enum):
-    ROW_WISE = "its value in a row depends on that row alone"
-    LEARNED = "it learns a state from the fitting data, and is row by row from then on"
-    ACROSS_ROWS = "its value in a row comes from other rows"
+    """Each value is the number of parameters that come before the formula's own arguments."""
+
+    ROW_WISE = 0  # its value in a row depends on that row alone
+    LEARNED = 1  # it learns a TransformState from the fitting data, and is row by row from then on
+    ACROSS_ROWS = 2  # its value comes from other rows, by a Timeline, or from the history in its TransformState
 
 
 class Function(NamedTuple):
-    apply: Callable[..., Any]  # unless it is row by row, its first parameter is a TransformState
+    apply: Callable[..., Any]
     kind: Kind = Kind.ROW_WISE
     is_attribute: bool = False  # written without brackets
 
@@ -187,4 +189,4 @@ def check_call(name: str, n_args: int, keywords: list[str]) -> None:
 @cache
 def _parameters(name: str) -> Signature:
     apply, kind, _ = FUNCTIONS[name]
-    return signature(apply if kind is Kind.ROW_WISE else partial(apply, None))
+    return signature(partial(apply, *range(kind.value)))
