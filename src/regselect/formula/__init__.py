@@ -1,13 +1,14 @@
 """The language of formulas. It is closed: text is parsed and looked up here, and is never run as Python.
 
-syntax        text -> a tree
-expressions   a tree -> a Variable, whose names are columns and functions
-parsing       a tree -> a Formula (terms), by the operators between terms
-evaluation    a Variable and some rows -> values
-functions/    all that an expression can compute
+- syntax: text to a tree
+- expressions: a tree to a Variable, whose names are columns and functions
+- parsing, terms: a tree to a Formula, by the operators between terms
+- evaluation, functions/: a Variable and some rows to values
+- inversion: a response's values back to those of its column
+- row_order: whether lags may go by the order of the rows
 """
 
-from regselect.formula.evaluation import State, evaluate
+from regselect.formula.evaluation import State, evaluate, periods_of
 from regselect.formula.expressions import Variable
 from regselect.formula.functions.values import label
 from regselect.formula.inversion import untransform
@@ -27,6 +28,7 @@ __all__ = [
     "parse_absorbed",
     "parse_formula",
     "parse_terms",
+    "periods_of",
     "quote",
     "untransform",
 ]

@@ -1,7 +1,7 @@
 """The values of a variable on some rows."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from regselect.errors import RegselectError
 from regselect.formula.expressions import Variable, is_truth, write
 from regselect.formula.functions import FUNCTIONS, Kind
-from regselect.formula.functions.lags import Timeline
+from regselect.formula.functions.lags import Panel, Timeline
 from regselect.formula.functions.rowwise import ifelse
 from regselect.formula.functions.values import Factor, TransformState
 from regselect.formula.syntax import Call, Column, Constant, Node
@@ -89,14 +89,14 @@ class Evaluator:
                 if function.kind is Kind.LEARNED:
                     values = [self._state(write(node)), *values]
                 elif function.kind is Kind.ACROSS_ROWS:
-                    values = [self._timeline, self._state(write(Call("lag", args))), *values]
+                    values = [self.timeline, self._state(write(Call("lag", args))), *values]
                 return function.apply(*values, **{key.replace(".", "_"): self._value(v) for key, v in keywords})
 
     def _state(self, key: str) -> TransformState:
         return TransformState(self.state, key, self.fitting, self.counted)
 
     @cached_property
-    def _timeline(self) -> Timeline:
+    def timeline(self) -> Timeline:
         lagged = self._column(self.variable.columns[0])
         return Timeline.of(self.variable.panel, self._column, lagged, self.index, self._state(""))
 
@@ -107,6 +107,7 @@ class Evaluator:
         return np.asarray(values, dtype=float) if values.dtype.kind in "fiub" else pd.Index(values)
 
 
-def compute(variable: Variable, columns: Mapping[str, Any], learned: State, counted: np.ndarray | None) -> Any:
-    values = evaluate(variable, columns, learned, fitting=not learned, counted=counted)
-    return values if isinstance(values, pd.Categorical) else values.T
+def periods_of(columns: Mapping[str, Any], unit: str | None, time: str) -> np.ndarray:
+    """Each row's time in steps of one lag, or NaN where it is missing. A repeated pair of unit and time is refused."""
+    evaluator = Evaluator(replace(Variable.column(time), panel=Panel(unit, time)), columns, {}, fitting=True)
+    return evaluator.timeline.periods // evaluator.timeline.step

@@ -9,7 +9,6 @@ from math import comb
 from typing import Any, Self
 
 from regselect.formula.expressions import Variable, columns_in, current_columns
-from regselect.formula.syntax import quote  # noqa: F401
 
 Term = tuple[Variable, ...]
 
@@ -101,7 +100,8 @@ class Formula:
     def spell(self, terms: Sequence[str]) -> str:
         """Formula text with these terms, and with all that every model of this formula has."""
         response = f"cbind({self.response.text}, {self.failures.text})" if self.failures else self.response.text
-        text = spell(response, [*terms, *(f"offset({offset.text})" for offset in self.offsets)], self.intercept)
+        right = " + ".join([*terms, *(f"offset({offset.text})" for offset in self.offsets)])
+        text = f"{response} ~ {right or int(self.intercept)}{' - 1' if right and not self.intercept else ''}"
         return f"{text} | {' + '.join(map(_text, self.absorbed))}" if self.absorbed else text
 
     def to_json(self) -> dict[str, Any]:
@@ -134,10 +134,3 @@ class Formula:
 
 def _text(term: Term) -> str:
     return ":".join(variable.text for variable in term)
-
-
-def spell(response: str, terms: Sequence[str], intercept: bool) -> str:
-    """Formula text from the text of its parts."""
-    if not terms:
-        return f"{response} ~ {int(intercept)}"
-    return f"{response} ~ {' + '.join(terms)}{'' if intercept else ' - 1'}"

@@ -25,7 +25,7 @@ class Clock(NamedTuple):
             raise RegselectError(f"No unit has more than one row, so there are no lags. Check {option('unit')}.")
         is_date = isinstance(times, pd.DatetimeIndex)
         for scale in _calendar_scales(times) if is_date else _number_scales(times, np.diff(times)[same_unit].min()):
-            gaps = np.diff(cls(scale, 1).count(times))[same_unit]
+            gaps = np.diff(cls(scale, 1).periods(times))[same_unit]
             if not (gaps > 0).all():
                 continue
             step = int(np.gcd.reduce(gaps.astype(np.int64)))
@@ -37,7 +37,7 @@ class Clock(NamedTuple):
             f"Number the periods 1, 2, ... in a new column, and give that as {option('time')}."
         )
 
-    def count(self, times: Any) -> np.ndarray:
+    def periods(self, times: Any) -> np.ndarray:
         """Whole numbers, or NaN for a time that is missing or off the scale."""
         if self.scale in ("yyyymm", "yyyyq"):
             base, per_year = (100, 12) if self.scale == "yyyymm" else (10, 4)

@@ -83,7 +83,7 @@ def _periods(times: Any, units: Factor, panel: Panel, state: TransformState) -> 
         return np.full(len(times), np.nan), clock.step
     if isinstance(times, pd.DatetimeIndex) != (isinstance(clock.scale, str) and not clock.scale.startswith("yyyy")):
         raise RegselectError(f"Give {panel.time!r} as the fitting data had it: as dates, or as numbers.")
-    periods = clock.count(times)
+    periods = clock.periods(times)
     if not state.fitting:
         if (off := known & np.isnan(periods)).any():
             raise RegselectError(f"The time {label(times[off.argmax()])} does not fit the step of the fitting data.")
