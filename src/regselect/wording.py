@@ -18,3 +18,18 @@ def listing(names: Iterable[str], most: int = 12) -> str:
 def shown(value: float, spec: str) -> str:
     """A number, or the word for NaN."""
     return "undefined" if math.isnan(value) else format(value, spec)
+
+
+def percent(share: float) -> str:
+    """A share to two digits, as in `0.54%` and `16%`."""
+    return f"{100 * share:.2g}%" if 1e-6 <= share < 0.995 else f"{share:.0%}" if share > 0.5 else f"{share:.1e}"
+
+
+def capitalised(text: str) -> str:
+    """The text with its first letter in upper case, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def sentences(*parts: str) -> str:
+    """A paragraph of the sentences that are not empty."""
+    return " ".join(filter(None, parts))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from regselect.results.base import Grid
+from regselect.results.base import STD_ERROR, Grid
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _GAP = 2  # between columns
@@ -50,38 +50,75 @@ def columns(grid: Grid) -> list[Column]:
     formats = dict(grid.formats)
     if grid.ranked:
         formats |= dict.fromkeys(grid.ranked, _telling_format(frame[grid.ranked[0]].to_numpy()))
-    if grid.alike:
-        formats |= dict.fromkeys(grid.alike, _number_format(frame[list(grid.alike)].abs().max(axis=1).to_numpy()))
+    cells = _rounded_alike(frame, grid.alike)
     return [
-        Column(plain(name), _cells(values, formats.get(name)), values.dtype.kind in "iuf")
+        Column(
+            plain(name),
+            cells.get(name) or _cells(values, formats.get(name)),
+            values.dtype.kind in "iuf" or formats.get(name) == ">",
+        )
         for name, values in (*labels, *frame.items())
     ]
 
 
+def error_format(size: float, error: float, digits: int = 4) -> str:
+    """The format for an estimate of this size and its standard error: this many digits of the error, within reason."""
+    size = max(abs(size), error) if math.isfinite(error) else abs(size)
+    if not 0 < size < math.inf:
+        return "z.0f"
+    scale = max(error, size * 1e-4) if 0 < error < math.inf else size
+    if not 1e-5 <= size < 1e10:
+        return f"z.{digits - 1 + _magnitude(size) - _magnitude(scale)}e"
+    return f"z.{max(digits - 1 - _magnitude(scale), 0)}f"
+
+
+def _rounded_alike(frame: pd.DataFrame, names: tuple[str, ...]) -> dict[str, list[str]]:
+    """Cells with the decimals that their own row deserves, padded so that the decimal points line up."""
+    if not names:
+        return {}
+    values = frame[list(dict.fromkeys([*names, STD_ERROR] if STD_ERROR in frame else names))]
+    finite = values.where(np.isfinite(values))
+    errors = frame[STD_ERROR] if STD_ERROR in frame else (finite.max(axis=1) - finite.min(axis=1)) / 4
+    specs = list(map(error_format, finite.abs().max(axis=1), errors))
+    rounded = {}
+    for name, column in values.items():
+        cells = ["-" if math.isnan(value) else format(value, spec) for value, spec in zip(column, specs, strict=True)]
+        tails = [len(cell) - len(cell.partition(".")[0]) for cell in cells]
+        longest = max(tails, default=0)
+        rounded[name] = [cell + " " * (longest - tail) for cell, tail in zip(cells, tails, strict=True)]
+    return rounded
+
+
 def _number_format(values: np.ndarray, *, floor: float = 0.0) -> str:
-    """Aligned decimals that give four digits of every value, if ten digits will do. Values under `floor` may round."""
+    """Aligned decimals that give four digits of every value, if eight will do. Values under `floor` may round."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     if not len(sizes):
         return ".0f"
-    largest, smallest = (math.floor(math.log10(size)) for size in (sizes.max(), max(sizes.min(), floor * sizes.max())))
-    if not -4 <= largest <= 10:
-        return ".5e"
-    decimals = max(min(4, 6 - largest), 3 - smallest, 0)
-    return f".{decimals}f" if decimals + max(largest, 0) < 10 or not decimals else ".6g"
+    largest, smallest = _magnitude(sizes.max()), _magnitude(max(sizes.min(), floor * sizes.max()))
+    if not -4 <= largest <= 9:
+        return ".4e"
+    decimals = max(4 - largest, 3 - smallest, 0)
+    return f".{decimals}f" if decimals + max(largest, 0) < 8 or not decimals else "#.4g"
 
 
 def _telling_format(scores: np.ndarray) -> str:
-    """A format under which scores that differ by more than rounding look different."""
-    spec, distinct = _number_format(scores, floor=0.1), np.unique(scores[np.isfinite(scores)])
+    """A format under which scores that differ by more than rounding look different. Most get two decimals."""
+    spec, distinct = _number_format(scores, floor=1.0), np.unique(scores[np.isfinite(scores)])
+    if spec in (".0f", ".1f") and np.abs(distinct).max(initial=0) < 1e7:
+        spec = ".2f"
     distinct = distinct[np.diff(distinct, prepend=-np.inf) > 1e-10 * np.abs(distinct)]
     while len({format(score, spec) for score in distinct}) < len(distinct):
         spec = f".{int(spec[1:-1]) + 1}{spec[-1]}"
     return spec
 
 
+def _magnitude(size: float) -> int:
+    return math.floor(math.log10(size))
+
+
 def _cells(values: Any, spec: str | None) -> list[str]:
-    if spec is None:
-        spec = _number_format(values.to_numpy(float)) if values.dtype.kind == "f" else ""
-    if values.dtype.kind == "f" and spec[:1] == ".":
-        spec = f"z{spec}"  # no negative zero
-    return ["-" if pd.isna(value) is True else plain(format(value, spec)) for value in values]
+    if values.dtype.kind != "f":
+        return ["-" if pd.isna(value) is True else plain(format(value, spec or "")) for value in values]
+    spec = spec or _number_format(values.to_numpy(float))
+    spec = f"z{spec}" if spec[0] in ".#" else spec  # no negative zero
+    return ["-" if math.isnan(value) else format(value, spec).removesuffix(".") for value in values]

@@ -5,7 +5,7 @@ from html import escape
 from rich.cells import cell_len
 
 from regselect.display.cells import Column, columns, panels, plain
-from regselect.results.base import Grid, Outline
+from regselect.results.base import FormulaText, Grid, Outline
 
 _NUMBERS = "text-align:right;white-space:nowrap"
 _WORDS = "text-align:left"
@@ -15,13 +15,24 @@ _PAGE_WIDTH = 96  # the characters of a table that fit across A4 or Letter paper
 
 def render(outline: Outline) -> str:
     """The classes keep a notebook from reading dollar signs in names as mathematics."""
-    blocks = (f"<p>{escape(plain(block))}</p>" if isinstance(block, str) else _grid(block) for block in outline)
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_block, filter(None, outline)))}</div>'
+
+
+def _block(block: str | Grid) -> str:
+    if isinstance(block, FormulaText):
+        return f'<p class="formula"><code>{escape(plain(block))}</code></p>'
+    return f"<p>{escape(plain(block))}</p>" if isinstance(block, str) else _grid(block)
 
 
 def _grid(grid: Grid) -> str:
     title = f'<p class="caption"><b>{escape(plain(grid.title))}</b></p>' if grid.title else ""
     return title + "".join(map(_table, panels(columns(grid), _PAGE_WIDTH)))
+
+
+def _cell(text: str) -> str:
+    """Spaces that pad a number become a margin of as many digits' width."""
+    padding = len(text) - len(text.rstrip(" "))
+    return f'<span style="margin-right:{padding}ch">{escape(text.rstrip(" "))}</span>' if padding else escape(text)
 
 
 def _table(shown: list[Column]) -> str:
@@ -32,7 +43,7 @@ def _table(shown: list[Column]) -> str:
 
     def row(tag: str, cells: tuple[str, ...]) -> str:
         pairs = zip(styles, cells, strict=True)
-        return "<tr>" + "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for style, cell in pairs) + "</tr>"
+        return "<tr>" + "".join(f'<{tag} style="{style}">{_cell(cell)}</{tag}>' for style, cell in pairs) + "</tr>"
 
     head, *body = zip(*([heading, *cells] for heading, cells, _ in shown), strict=True)
     table = f"<thead>{row('th', head)}</thead><tbody>{''.join(row('td', cells) for cells in body)}</tbody>"

@@ -31,10 +31,12 @@ def page(result: Result) -> str:
     """The text of the page."""
     call = result.call
     templates = Environment(loader=PackageLoader("regselect.display", ""), autoescape=True, undefined=StrictUndefined)
-    answer, sections = result.sections()
+    opening, sections = result.sections()
+    opening = [opening] if isinstance(opening, str) else opening
     return templates.get_template("report.html").render(
-        answer=plain(answer),
-        sections={title: _markup(outline) for title, outline in sections.items() if outline},
+        title=plain(" ".join(map(str, opening[:2])))[:200],
+        answer=_markup(opening),
+        sections={title: _markup(outline) for title, outline in sections.items() if any(outline)},
         figures=list(_figures(result)),
         call=call and f"rs.{call.function}(\n" + "".join(f"    {plain(each)},\n" for each in call.arguments) + ")",
         version=version("regselect"),
@@ -47,14 +49,14 @@ def _markup(outline: Outline) -> Markup:
 
 def _figures(result: Any) -> Iterator[dict[str, str]]:
     """Every plot that applies, as SVG whose text the browser sets, in any script that it has a font for."""
-    for plot in plots.kinds(result).values():
+    for plot in plots.for_report(result):
         image = BytesIO()
         with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             try:
-                ax = plot(result, Canvas(new_figure=Figure))
+                ax = plot.draw(result, Canvas(new_figure=Figure))
             except RegselectError as error:
                 yield {"missing": plain(error)}
                 continue
             ax.figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})  # type: ignore[union-attr]
-        yield {"title": ax.get_title("left"), "svg": b64encode(image.getvalue()).decode()}
+        yield {"title": ax.get_title("left"), "caption": plot.caption, "svg": b64encode(image.getvalue()).decode()}

@@ -7,11 +7,12 @@ from io import StringIO
 
 from rich.box import Box
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from regselect.display.cells import Column, columns, panels, plain
-from regselect.results.base import Outline
+from regselect.results.base import FormulaText, Outline
 
 _RULE_UNDER_HEADINGS = Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
@@ -25,7 +26,10 @@ def render(outline: Outline, encoding: str | None = None) -> str:
     width = max(shutil.get_terminal_size().columns, 60)
     page = StringIO()
     console = Console(file=page, width=width, color_system=None, force_jupyter=False, legacy_windows=False)
-    for block in outline:
+    for block in filter(None, outline):
+        if isinstance(block, FormulaText):
+            console.print("", Padding.indent(Text(_printable(block, encoding)), 4), "")
+            continue
         if isinstance(block, str):
             console.print(Text(_printable(block, encoding)))
             continue
@@ -42,10 +46,13 @@ def render(outline: Outline, encoding: str | None = None) -> str:
 
 def _table(shown: list[Column]) -> Table:
     table = Table(box=_RULE_UNDER_HEADINGS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for heading, _, numeric in shown:
-        table.add_column(Text(heading), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
-    for row in zip(*(column.cells for column in shown), strict=True):
-        table.add_row(*map(Text, row))
+    aligned = []
+    for heading, cells, numeric in shown:
+        width = max(map(len, [heading, *cells])) if numeric else 0  # rich would strip the padding after a number
+        table.add_column(Text(heading.rjust(width)), no_wrap=numeric, overflow="fold")
+        aligned.append([Text(cell.rjust(width)) for cell in cells])
+    for row in zip(*aligned, strict=True):
+        table.add_row(*row)
     return table
 
 

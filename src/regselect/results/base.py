@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -23,10 +24,15 @@ class Grid:
     title: str = ""
     formats: Mapping[str, str] = field(default_factory=dict)  # a format spec by column, where the default will not do
     ranked: tuple[str, ...] = ()  # columns that get as many decimals as it takes to tell the scores in the first apart
-    alike: tuple[str, ...] = ()  # columns that share the decimals which the largest value of each row needs
+    alike: tuple[str, ...] = ()  # columns that are rounded alike in each row, to as fine a place as its `STD_ERROR`
 
 
-Outline = list[str | Grid]  # paragraphs and tables, all in plain text
+class FormulaText(str):
+    """A paragraph that is a formula. It is set apart, so that it is easy to find and to copy."""
+
+
+Outline = list[str | Grid]  # paragraphs and tables, all in plain text; an empty paragraph is left out
+STD_ERROR = "std. error"  # the heading
 
 
 @dataclass(frozen=True)
@@ -84,21 +90,27 @@ class Result(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
 
-    def sections(self) -> tuple[str, dict[str, Outline]]:
-        """For the report: the answer in a sentence, and the rest by heading."""
-        answer, *rest = self.outline()
-        return str(answer), {"Results": rest}
+    def sections(self) -> tuple[str | Outline, dict[str, Outline]]:
+        """For the report: the opening lines, which give the answer, and the rest by heading."""
+        blocks = self.outline()
+        opening = list(takewhile(lambda block: isinstance(block, str), blocks))
+        return opening, {"Results": blocks[len(opening) :]}
 
     def plot(self, kind: "str | Axes | None" = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw on `ax`, or on a new figure, and return the axes.
+        """Draw on `ax`, or on a new figure.
 
         Parameters
         ----------
         kind : str, optional
-            For a selection or comparison: `"terms"`, `"scores"`, `"cp"`, `"coefficients"`, `"residuals"` or `"levels"`.
-            For an average or bootstrap: `"inclusion"` or `"coefficients"`. The default is the first that applies.
+            For a selection or comparison: `"terms"`, `"scores"`, `"cp"`, `"levels"`, and those of its best model.
+            For a model: `"coefficients"`, `"residuals"` or `"calibration"`. For an average or bootstrap:
+            `"inclusion"` or `"coefficients"`. The default is the first that applies.
         ax : matplotlib.axes.Axes, optional
             It may also come first, for the default kind.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
         """
         return _display("plots").draw(self, kind, ax)
 

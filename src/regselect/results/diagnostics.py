@@ -58,3 +58,17 @@ def column_spreads(design: Design) -> pd.Series:
     """The standard deviation of each column of X, by name."""
     r = design.triangle.r
     return pd.Series(np.linalg.norm(r[1:, 1:-1], axis=0) / abs(r[0, 0]), index=design.column_names)
+
+
+def calibration_groups(estimates: Fresh, n_groups: int = 10) -> pd.DataFrame:
+    """For groups of rows by their predictions: the `predicted` and `observed` means, and the `std_error` of the gap."""
+    family, parts = estimates.family, []
+    for rows, working in working_rows(estimates):
+        weights = (1.0 if rows.weights is None else rows.weights) * (1.0 if rows.trials is None else rows.trials)
+        parts.append(np.broadcast_arrays(family.link.mean(working.eta), family.observed(rows), weights))
+    predicted, observed, weights = np.hstack(parts)
+    group = np.searchsorted(np.quantile(predicted, np.arange(1, n_groups) / n_groups), predicted)
+    products = {"weight": 1.0, "predicted": predicted, "observed": observed}
+    frame = pd.DataFrame({name: weights * values for name, values in products.items()})
+    sums = frame.assign(std_error=np.square(weights * (observed - predicted))).groupby(group).sum()
+    return sums.assign(std_error=np.sqrt(sums["std_error"])).drop(columns="weight").div(sums["weight"], axis=0)

@@ -12,6 +12,7 @@ from regselect.results.base import Outline, Result
 from regselect.results.descriptions import describe_data, describe_scores, describe_test, separation_notes
 from regselect.results.model import Model
 from regselect.results.scoring import Scoring
+from regselect.wording import sentences
 
 
 class Winners(dict[str, Model]):
@@ -86,13 +87,13 @@ class ScoredModels(Result):
     def _opening(self) -> dict[str, Outline]:
         """The sections that a report starts with."""
         return {
-            "Take note": [*self.scoring.remarks, *self._cautions()],
-            "How the data was read": [describe_data(self.scoring), *self.scoring.design.notes],
+            "Take note": [note for note in self.notes if note not in self.scoring.design.notes],
+            "The data": [describe_data(self.scoring), *self.scoring.design.notes],
         }
 
     def _closing(self) -> Outline:
         """The lines that printing ends with."""
-        return [self._test_line(), describe_scores(self.scoring), *(f"Note: {note}" for note in self.notes)]
+        return [sentences(self._test_line(), describe_scores(self.scoring)), *(f"Note: {note}" for note in self.notes)]
 
     def _test_line(self) -> str:
         return describe_test(self.scoring, self._best)

@@ -1,5 +1,6 @@
 """The answer of `stepwise`."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from regselect.results.base import Outline
-from regselect.results.descriptions import mention
+from regselect.results.descriptions import searches
 from regselect.results.model import Model
 from regselect.results.selection import Selection
 
@@ -49,20 +50,18 @@ class Stepwise(Selection):
 
     @cached_property
     def survey(self) -> tuple[tuple[Model, ...], bool]:
-        sizes = range(self.min_size, self._largest - self.scoring.sample.base_rank + 1)
-        return (self.best, *(step.model for step in self.path if step.model.size in sizes)), False
+        largest = math.inf if self.max_size is None else self.max_size
+        return (self.best, *(step.model for step in self.path if self.min_size <= step.model.size <= largest)), False
 
     def steps(self) -> pd.DataFrame:
         """The path as a table."""
         rows = [(step.action, step.term, step.model.n_coefs, step.model.deviance, step.score) for step in self.path]
-        return pd.DataFrame(rows, columns=["action", "term", "n_coefs", self._fit, self.criterion]).rename_axis("step")
-
-    def headline(self) -> str:
-        return f"Stepwise search by {self.scoring.criterion().title} ends at {mention(self.best)}."
-
-    def ranking(self) -> Outline:
-        return [self._grid(self.steps(), "The path. Its end is not proven best: select finds the best model")]
+        columns = ["action", "term", "n_coefs", self.scoring.family.deviance_name, self.criterion]
+        return pd.DataFrame(rows, columns=columns).rename_axis("step")
 
     def to_dict(self) -> dict[str, Any]:
         steps = self.steps().rename(columns={self.criterion: "score"})
         return super().to_dict() | {"path": steps.to_dict("records")}
+
+    def _opening_and_ranking(self) -> tuple[Outline, Outline]:
+        return searches.opening_of_path(self), searches.ranking_of_path(self)

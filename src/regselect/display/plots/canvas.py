@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.cells import cell_len
 
 from regselect.display.cells import plain
 from regselect.errors import RegselectError
@@ -71,16 +72,26 @@ class Canvas:
 
 def shortened(names: Sequence[str], most: int = 40) -> list[str]:
     """Names without their middles. Any that would then look alike start near where they differ."""
-    names, head, groups = [plain(name) for name in names], most // 2, defaultdict(set)
+    names, groups = [plain(name) for name in names], defaultdict(set)
     for name in names:
-        groups[name if len(name) <= most else f"{name[:head]}…{name[head + 1 - most :]}"].add(name)
+        groups[_without_middle(name, most)].add(name)
     labels: dict[str, str] = {}
     for label, group in groups.items():
         alike = sorted(group)
-        start = len(commonprefix(alike)) - most // 4  # noqa: RUF071 (these are not paths)
+        start = len(commonprefix(alike)) - most // 8  # noqa: RUF071 (these are not paths)
         apart = shortened([f"…{name[start:]}" for name in alike], most) if len(alike) > 1 else [label]
         labels.update(zip(alike, apart, strict=True))
     return [labels[name] for name in names]
+
+
+def _without_middle(name: str, most: int) -> str:
+    """At most this wide, where a Chinese or Japanese character counts twice."""
+    if cell_len(name) <= most:
+        return name
+    head, tail = name[: most // 2], name[most // 2 + 1 - most :]
+    while cell_len(head) + cell_len(tail) >= most:
+        head, tail = (head[:-1], tail) if cell_len(head) > cell_len(tail) else (head, tail[1:])
+    return f"{head}…{tail}"
 
 
 def line_styles() -> Any:

@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from regselect.criteria import CRITERIA, ScaledRss
 from regselect.display.plots.canvas import BLUE, GREY, VERMILION, Canvas, legend, line_styles
-from regselect.errors import RegselectError
+from regselect.errors import RegselectError, option
+from regselect.results.descriptions.searches import gaps_in_aic_units
 from regselect.theory import RULES, critical_value
 
 _USUAL = ("sawa", "aic", "aicc", "schwarz", "cp", "theil")
@@ -20,16 +20,17 @@ _USUAL = ("sawa", "aic", "aicc", "schwarz", "cp", "theil")
 def scores(result: Any, canvas: Canvas) -> Axes:
     """Each criterion's least score at each size, on one scale."""
     models, complete = result.survey
-    names = list(result.winners) if len(result.winners) > 1 else dict.fromkeys([*result.winners, *_USUAL])
+    usual = [name for name in _USUAL if name in result.scoring.family.criteria]
     curves = {}
-    for name in names:
-        least = pd.Series([model.score(name) for model in models]).groupby([model.size for model in models]).min()
-        if least.notna().any():
-            curves[name] = _behind(least.dropna(), name, result.n_obs)
+    for name in result.winners if len(result.winners) > 1 else dict.fromkeys([*result.winners, *usual]):
+        scores = pd.Series([model.score(name) for model in models], [model.size for model in models]).dropna()
+        if len(least := scores.groupby(level=0).min()):
+            gaps = gaps_in_aic_units(result.scoring, name, least.to_numpy(), least.min())
+            curves[name] = least - least.min() if np.isnan(gaps).all() else pd.Series(gaps, least.index)
     if not curves:
         raise RegselectError("There are no scores to plot: none of these models has one.")
-    title = "Best score at each size" + ("" if complete else ", among the models at hand")
-    ax = canvas.axes(title, "Size", "Behind, in AIC units")
+    title = "Scores of the best fit of each size" if complete else "Best score at each size, among the models at hand"
+    ax = canvas.axes(title, "Size (coefficients beyond the intercept and kept terms)", "Gap, in points of AIC")
     for (name, curve), style in zip(curves.items(), line_styles(), strict=False):
         ax.plot(curve.index, curve, label=name, linewidth=1.2, clip_on=False, **style)
     _finish_by_size(ax, linear_up_to=10)
@@ -41,7 +42,9 @@ def mallows(result: Any, canvas: Canvas) -> Axes:
     """Cp against k. A model with little bias lies near or under the line Cp = k."""
     k, cp = np.array([(model.n_coefs, model.score("cp")) for model in result.survey[0]]).T
     if np.isnan(cp).all():
-        raise RegselectError("Cp is undefined, as the full model leaves no variance estimate. Give one as variance=.")
+        raise RegselectError(
+            f"Cp is undefined, as the full model leaves no variance estimate. Give one with {option('variance')}."
+        )
     ax = canvas.axes("Mallows' Cp", "Coefficients, k", "Cp")
     line = np.linspace(k.min() - 0.3, k.max() + 0.3, 100)
     ax.plot(line, line, color=GREY, linewidth=0.8, linestyle="--", label="Cp = k")
@@ -53,10 +56,10 @@ def mallows(result: Any, canvas: Canvas) -> Axes:
 
 def levels(result: Any, canvas: Canvas) -> Axes:
     """The level at which each criterion would test the full model's last coefficient, against the number of rows."""
-    scoring = result.best.scoring
+    scoring = result.scoring
     names = [name for name in dict.fromkeys([*result.winners, *_USUAL]) if name in RULES]
     variance = "ml" if scoring.variance == "ml" else "unbiased"
-    ax = _levels(canvas, names, max(scoring.full_rank - 1, 0), 1, variance, 3 * result.n_obs)
+    ax = _levels(canvas, names, max(scoring.sample.full_rank - 1, 0), 1, variance, 3 * result.n_obs)
     ax.axvline(result.n_obs, color=GREY, linewidth=0.8, linestyle=":", label="these data")
     legend(ax)
     return ax
@@ -65,7 +68,7 @@ def levels(result: Any, canvas: Canvas) -> Axes:
 def plot_levels(
     criteria: str | Sequence[str] = _USUAL, *, p: int, q: int = 1, variance: str = "unbiased", ax: Axes | None = None
 ) -> Axes:
-    """Plot the significance level that each rule implies against the number of rows, and return the axes.
+    """Plot the significance level that each rule implies against the number of rows.
 
     Parameters
     ----------
@@ -75,6 +78,10 @@ def plot_levels(
         As for `critical_value`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
     """
     ax = _levels(Canvas(ax), [criteria] if isinstance(criteria, str) else criteria, p, q, variance, 0)
     legend(ax)
@@ -91,13 +98,6 @@ def _levels(canvas: Canvas, names: Sequence[str], p: int, q: int, variance: str,
     ax.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter())
     ax.grid(color="#EEEEEE")
     return ax
-
-
-def _behind(scores: pd.Series, name: str, n: int) -> pd.Series:
-    """Differences from the least score, in units of −2 log likelihood or their nearest equivalent."""
-    if isinstance(CRITERIA.get(name), ScaledRss) and scores.min() > 0:
-        return n * np.log(scores / scores.min())
-    return (scores - scores.min()) * (n if name == "bayes_risk" else 1)
 
 
 def _finish_by_size(ax: Axes, linear_up_to: float) -> None:

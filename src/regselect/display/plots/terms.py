@@ -16,17 +16,19 @@ def membership(result: Any, canvas: Canvas) -> Axes:
     """Which terms are in each model. Terms that are in none are left out."""
     models = result.models[:_MOST_MODELS]
     held = [set(model.terms) for model in models]
-    candidates = dict.fromkeys(term for model in models for term in model.scoring.design.terms)
+    candidates = dict.fromkeys([*result.scoring.design.terms, *(term for model in models for term in model.terms)])
     names = [term for term in candidates if any(term in terms for terms in held)]
     inside = np.array([[term in terms for terms in held] for term in names], dtype=bool).reshape(-1, len(models))
     sizes = [model.size for model in models]
     by_size = isinstance(result, Subsets) and sizes == list(range(sizes[0], sizes[0] + len(models)))
-    xlabel = f"{'Size' if by_size else 'Model'} (the best in orange)"
+    xlabel = f"{'Size' if by_size else 'Model'} (the chosen one in orange)"
     ax, shown = canvas.rows(names, inside.sum(axis=1), "Terms in each model", xlabel)
     first = sizes[0] if by_size else 1
     for column, model in enumerate(models):
         rows = np.flatnonzero(inside[shown, column])
-        ax.barh(rows, 0.86, 0.8, left=first + column - 0.43, color=VERMILION if model == result.best else BLUE)
+        ax.barh(
+            rows, 0.86, 0.8, left=first + column - 0.43, color=VERMILION if model.terms == result.best.terms else BLUE
+        )
     ax.set_xlim(first - 0.5, first + len(models) - 0.5)
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
     ax.grid(axis="y", color="#E5E5E5")

@@ -1,0 +1,180 @@
+"""One model: its name, its coefficients, and what their standard errors allow for."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from regselect.design import Encoder
+from regselect.results.base import STD_ERROR, FormulaText, Grid, Outline
+from regselect.results.descriptions.settings import describe_absorbed, describe_response, describe_scores, subject
+from regselect.results.estimates import Fresh
+from regselect.wording import capitalised, count, listing, sentences, shown
+
+if TYPE_CHECKING:
+    from regselect.results.model import Model
+
+_LONGEST_FORMULA = 2000  # characters
+_MOST_COEFFICIENTS_OF_A_TERM = 50
+_ASSUMED = {
+    "hc1": "They assume that the rows are independent.",
+    "hc3": "They assume that the rows are independent.",
+    "hac": "They assume that rows further apart are independent.",
+    "cluster": "They allow for unequal variances and for any correlation within a cluster, but for none beyond it.",
+}
+
+
+def answer(introduction: str, model: "Model") -> Outline:
+    """The opening lines of a result: words that lead up to a model, such as "The best model is", and its formula."""
+    formula = model.formula
+    if len(formula) > _LONGEST_FORMULA:
+        start = formula[:_LONGEST_FORMULA].rpartition(" + ")[0] or formula[:_LONGEST_FORMULA]
+        formula = f"{start} + ... ({count(len(model.terms), 'term')} in all)"
+    return [f"{introduction}:", FormulaText(formula)]
+
+
+def mention(model: "Model") -> str:
+    """How a sentence names it."""
+    return model.formula if len(model.formula) <= 160 else f"the one with {listing(model.terms, 6)}"
+
+
+def beside(model: "Model", other: "Model", name: str) -> str:
+    """Its label, or how it differs from a long model that goes by `name`, if that is shorter."""
+    ours, theirs = dict.fromkeys(model.terms), dict.fromkeys(other.terms)
+    added, dropped = [term for term in ours if term not in theirs], [term for term in theirs if term not in ours]
+    brief = " ".join([name, *(f"+ {term}" for term in added), *(f"- {term}" for term in dropped)])
+    return brief if len(other.label) > 50 and len(brief) < len(model.label) else model.label
+
+
+def outline(model: "Model") -> Outline:
+    """What printing a model shows."""
+    estimates = model._estimates
+    scoring = estimates.scoring if isinstance(estimates, Fresh) else None
+    about = subject(scoring) if scoring else estimates.encoder.response
+    return [
+        *answer(f"{capitalised(estimates.family.title)} of {about}, on {count(model.n_obs, 'row')}", model),
+        sentences(describe_response(estimates.encoder), describe_absorbed(estimates.encoder, scoring)),
+        *details(model, "Coefficients"),
+        *(f"Note: {note}" for note in model.notes),
+    ]
+
+
+def summary(model: "Model") -> Outline:
+    """The same, with the measures that need the rows, and the scores."""
+    estimates = model._estimates
+    if not isinstance(estimates, Fresh):
+        return outline(model)
+    left_out = ""
+    if not math.isnan(model.rss):
+        left_out = (
+            f"Leaving out one row at a time: PRESS {shown(model.press, '.5g')}; "
+            f"predicted R² {shown(model.predicted_r2, '.4f')}."
+        )
+    scores = "; ".join(f"{name} {shown(model.score(name), '.7g')}" for name in estimates.scoring.criteria)
+    return [*outline(model), left_out, sentences(f"Scores: {scores}.", describe_scores(estimates.scoring))]
+
+
+def details(model: "Model", title: str) -> Outline:
+    """The coefficients, how to read them, and the measures of fit."""
+    estimates, grid = model._estimates, coefficient_grid(model, title)
+    _, hidden = without_wide_terms(model.table(), estimates.encoder)
+    ratio, key = estimates.family.ratio_name, ""
+    if ratio:
+        key = f"The {ratio} is exp(estimate)" + (", and the bounds are its own." if "p-value" in grid.frame else ".")
+    if not len(grid.frame):
+        return [hidden, _describe_fit(model)]
+    return [
+        grid,
+        sentences(describe_references(estimates.encoder), hidden, key),
+        _describe_fit(model),
+        describe_errors(model),
+    ]
+
+
+def coefficient_grid(model: "Model", title: str = "Coefficients") -> Grid:
+    """The coefficients as they are printed. After a search there are no bounds or p-values, as none would hold."""
+    estimates = model._estimates
+    table, _ = without_wide_terms(model.table(), estimates.encoder)
+    frame = table[["estimate"]].assign(**{STD_ERROR: table["std_error"]})
+    bounds = table[[] if estimates.searched else ["lower", "upper"]].add_suffix(" 95%")
+    alike = (*frame, *bounds)
+    if ratio := estimates.family.ratio_name:
+        slopes = ~table.index.isin(model.coef.index[: int(estimates.encoder.intercept)])
+        with np.errstate(over="ignore"):
+            bounds = np.exp(pd.concat([table["estimate"].rename(ratio), bounds], axis=1)[slopes])
+        alike = tuple(frame)
+    frame = frame.join(bounds)
+    if not estimates.searched:
+        frame["p-value"] = table["p_value"]
+    return Grid(frame, title, {"p-value": "#.2g"}, alike=alike)
+
+
+def without_wide_terms(frame: pd.DataFrame, encoder: Encoder) -> tuple[pd.DataFrame, str]:
+    """A table by coefficient without those of terms that have very many, and a sentence that names these terms."""
+    term_of = pd.Series(encoder.term_of, encoder.column_names).reindex(frame.index)
+    sizes = term_of.value_counts(sort=False)
+    wide = sizes[sizes > _MOST_COEFFICIENTS_OF_A_TERM]
+    if wide.empty:
+        return frame, ""
+    names = listing(encoder.terms[int(term)] for term in wide.index)
+    hidden = f"The {wide.sum():,} coefficients of {names} are not shown; coef and --json have them."
+    return frame[~term_of.isin(wide.index).to_numpy()], hidden
+
+
+def describe_references(encoder: Encoder) -> str:
+    """The level that each factor's other levels are compared with."""
+    pairs = [f"{level!r} for {name}" for name, level in encoder.references.items()]
+    if not pairs:
+        return ""
+    return f"Each level of a factor is compared with its reference level: {listing(pairs, len(pairs))}."
+
+
+def describe_errors(model: "Model") -> str:
+    """What the standard errors do and do not allow for."""
+    estimates = model._estimates
+    covariance = estimates.covariance
+    if covariance.description:
+        allowed = f"The standard errors are {covariance.description}. {_ASSUMED[covariance.kind]}"
+    elif not math.isnan(model.rss):
+        allowed = "The standard errors assume independent errors of equal variance."
+    elif next(iter(estimates.scores)) == "qaic":
+        allowed = "The standard errors assume independent rows, and are scaled up for overdispersion."
+    else:
+        allowed = f"The standard errors assume independent rows, with the variance of {estimates.family.title}."
+    if not estimates.searched:
+        return allowed
+    return (
+        f"{allowed} They do not allow for the search: these terms were chosen because they fit these rows, so their "
+        "effects can look larger and surer than they are."
+    )
+
+
+def separation_notes(model: "Model") -> list[str]:
+    """A note that names the coefficients which have no finite estimate, if there are any."""
+    if not model._estimates.coefficients.infinite:
+        return []
+    names = listing(model.coef.index[model.coef.isna()])
+    return [
+        f"Some rows are predicted perfectly (separation), so there is no finite estimate for {names}. "
+        "The model is scored at the limit, and its other coefficients and its predictions hold."
+    ]
+
+
+def measures(model: "Model") -> dict[str, str]:
+    """The measures of fit that apply to it, by the names that readers know."""
+    estimates = model._estimates
+    headings, least_squares = estimates.family.headings, not math.isnan(model.rss)
+    values = {
+        headings["r2"] + ("" if estimates.measures.centred else " (uncentred)"): (model.r2, ".4f"),
+        headings["adj_r2"]: (model.adj_r2, ".4f"),
+        "within R²": (model.within_r2, ".4f"),
+        "residual std. error": (math.sqrt(model.variance) if least_squares else math.nan, "#.4g"),
+        headings[estimates.family.deviance_name]: (math.nan if least_squares else model.deviance, ".2f"),
+        "theta": (model.theta, "#.4g"),
+    }
+    return {name: format(value, spec).rstrip(".") for name, (value, spec) in values.items() if not math.isnan(value)}
+
+
+def _describe_fit(model: "Model") -> str:
+    return f"Fit: {'; '.join(f'{name} {value}' for name, value in measures(model).items())}."
