@@ -2,15 +2,16 @@ import pandas as pd
 import pytest
 
 from regselect.data import ReadOptions, Reinterpreted, open_table, sort_levels
-from regselect.data.sources import delimited, parquet
+from regselect.data.sources import parquet
+from regselect.data.sources.text import delimited
 
 
-def _read(data, columns=None, **options):
+def _read(data, columns=None, schema=None, implied=(), labels=(), **options):
     """All chunks as one frame, as a consumer gathers them. The table's notes are in `attrs`."""
-    table = open_table(data, ReadOptions(**options))
+    table = open_table(data, ReadOptions(**options), schema=schema)
     while True:
         try:
-            chunks = list(table.chunks(columns or table.columns))
+            chunks = list(table.chunks(columns or table.columns, implied=implied, labels=labels))
         except Reinterpreted:
             continue
         break

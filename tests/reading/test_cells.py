@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regselect.data import KnownLevels
+from regselect.data import ColumnType, Schema
 from regselect.errors import RegselectError
 
 
@@ -37,16 +37,16 @@ def test_another_column_settles_the_decimal_mark(read_text):
     ("cells", "sep", "message", "options", "settled"),
     [
         (["1", "12 (est.)", "3"], ",", r"'12 \(est.\)' in line 3 \(data row 2\)", {"na": "12 (est.)"}, [1, 3]),
-        (["1", "2", "3+"], ",", "--categorical", {"categorical": "x"}, ["1", "2", "3+"]),
-        (["1", "2", "None"], ",", "--na 'None'", {"na": "None"}, [1, 2]),
-        (["?"] * 5 + ["1", "2"], ",", "--na '?", {"na": "?"}, [1, 2]),
-        (["1,234", "5"], ",", "'1,234' in line 2.*--decimal", {"decimal": "."}, [1234, 5]),
-        (["1,234", "5"], ";", "'1,234' in line 2.*--decimal", {"decimal": ","}, [1.234, 5]),
-        (["1.234", "5"], ";", "'1.234' in line 2.*--decimal", {"decimal": ","}, [1234, 5]),
+        (["1", "2", "3+"], ",", "categorical=", {"categorical": "x"}, ["1", "2", "3+"]),
+        (["1", "2", "None"], ",", "na='None'", {"na": "None"}, [1, 2]),
+        (["?"] * 5 + ["1", "2"], ",", "na='?", {"na": "?"}, [1, 2]),
+        (["1,234", "5"], ",", "'1,234' in line 2.*decimal=", {"decimal": "."}, [1234, 5]),
+        (["1,234", "5"], ";", "'1,234' in line 2.*decimal=", {"decimal": ","}, [1.234, 5]),
+        (["1.234", "5"], ";", "'1.234' in line 2.*decimal=", {"decimal": ","}, [1234, 5]),
         (["1.5", "2.5", "3,5"], ",", "'3,5' in line 4", {"na": "3,5"}, [1.5, 2.5]),
-        (["AA", "Aa", "aa"], ",", "'Aa' in line 3.*--categorical", {"categorical": "x"}, ["AA", "Aa", "aa"]),
+        (["AA", "Aa", "aa"], ",", "'Aa' in line 3.*categorical=", {"categorical": "x"}, ["AA", "Aa", "aa"]),
         (["A", "a"], ",", "'a' in line 3", {"categorical": "x"}, ["A", "a"]),
-        (["US", "NA", "DE"], ",", "'NA' in line 3.*--na NA", {"categorical": "x"}, ["US", "NA", "DE"]),
+        (["US", "NA", "DE"], ",", "'NA' in line 3.*na='NA'", {"categorical": "x"}, ["US", "NA", "DE"]),
         (["EMEA", "NA", "APAC"], ",", "'NA' in line 3", {"na": "NA"}, ["EMEA", "APAC"]),
         (["12%", "0.12"], ",", "one unit", {"na": "0.12"}, [12]),
         (["$1", "€2"], ",", "one unit", {"na": "€2"}, [1]),
@@ -109,17 +109,17 @@ def test_a_number_as_missing_mark(read_column):
 @pytest.mark.parametrize(
     ("known", "cells", "levels"),
     [
-        ([4, 6, 8], ["4", "8.0", "5"], [4, 8, "5"]),
+        (["4", "6", "8"], ["4", "8.0", "5"], ["4", "8", "5"]),
         (["01234", "90210"], ["1234"], ["01234"]),
         (["North", "South"], ["north ", "NA"], ["North", None]),
         (["AA", "Aa"], ["Aa", "aa"], ["Aa", "aa"]),
         (["NA", "US"], ["NA"], ["NA"]),
         (["626", "Civic"], ["626"], ["626"]),
-        ([False, True], ["TRUE"], [True]),
+        (["False", "True"], ["TRUE", "0"], ["True", "False"]),
     ],
 )
 def test_new_cells_match_known_levels(read_column, known, cells, levels):
-    column = read_column(cells, categorical=KnownLevels(x=known, absent=[]))
+    column = read_column(cells, schema=Schema({"x": ColumnType("factor", tuple(known))}))
     assert column.to_numpy(object, na_value=None).tolist() == levels
 
 
@@ -154,7 +154,7 @@ def test_periods_and_serial_numbers(read_column, cell):
 
 @pytest.mark.parametrize("cell", ["31. Dezember 2024", "2024年1月31日", "10:30", "2020-W05"])
 def test_other_dates_are_no_factors(read_column, cell):
-    assert read_column([cell, cell, "unknown"]).dtype.kind == "M"
+    assert read_column([cell, cell, "unknown"], implied=["x"]).dtype.kind == "M"
 
 
 def test_messages_hold_no_escape_codes(read_column):

@@ -29,7 +29,7 @@ def test_sheets(read, tmp_path):
         FRAME.to_excel(book, sheet_name="Old", index=False)
         FRAME.head(2).to_excel(book, sheet_name="New", index=False)
     assert [len(read(path, sheet=sheet)) for sheet in ("Old", "new", 2, "1")] == [5, 2, 2, 5]
-    with pytest.raises(RegselectError, match=r"'Old', 'New'.*--sheet"):
+    with pytest.raises(RegselectError, match=r"'Old', 'New'.*sheet="):
         read(path)
     with pytest.raises(RegselectError, match="Did you mean 'New'"):
         read(path, sheet="News")
@@ -79,7 +79,7 @@ def test_labelled_categories_are_factors(read, write_labelled):
 
 def test_a_number_with_a_few_labels_is_ambiguous(read, write_labelled):
     path = write_labelled(FRAME, {"n": {8: "refused"}})
-    with pytest.raises(RegselectError, match="'n' has 'refused' in row 5"):
+    with pytest.raises(RegselectError, match="'n' has labels on only some.*'refused' on 8. Pass numeric='n'"):
         read(path)
     for mark in ("refused", 8):
         np.testing.assert_array_equal(read(path, na=mark).n, [1, 2, 3, 5, np.nan])

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regselect.data import KnownLevels, ReadOptions, open_table
+from regselect.data import ColumnType, ReadOptions, Schema, open_table
 from regselect.errors import RegselectError
 from regselect.limits import MAX_COLUMNS
 
@@ -49,12 +49,15 @@ def test_levels_stay_as_typed(read):
 
 
 def test_categories_keep_their_order(read):
-    assert list(read({"g": pd.Categorical([3, 1, -9], [3, 1, -9])}, na=-9).g.cat.categories) == [3, 1]
+    assert list(read({"g": pd.Categorical([3, 1, -9], [3, 1, -9])}, na=-9).g.cat.categories) == ["3", "1"]
 
 
 def test_declared_and_known_levels(read):
     assert read({"g": [10.0, 9.0]}, categorical="g").g.tolist() == ["10", "9"]
-    assert read({"g": pd.Categorical([10, 9])}, categorical=KnownLevels(g=["9", "10"])).g.tolist() == ["10", "9"]
+    assert read({"g": pd.Categorical([10, 9])}, schema=Schema({"g": ColumnType("factor", ("9", "10"))})).g.tolist() == [
+        "10",
+        "9",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -74,9 +77,8 @@ def test_dates(read, column):
     ("data", "message"),
     [
         (pd.DataFrame({"x": [1, 2, "n.d."]}, index=list("abc")), "'x' has 'n.d.' in row 'c'"),
-        ({"x": ["1,234"]}, "--decimal"),
-        ({"x": [1j]}, "complex"),
-        ({"x": [[1], [2]]}, "nested"),
+        ({"x": ["1,234"]}, "decimal="),
+        ({"x": [1, [2]]}, "nested"),
         ({"x": [1], "y": [1, 2]}, "one length"),
         (pd.DataFrame([[1, 2]], columns=[1, "1"]), "repeats the name '1'"),
         (pd.DataFrame(np.zeros((1, MAX_COLUMNS + 1))), "limit"),

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from regselect.data import open_table
-from regselect.data.sources import delimited
+from regselect.data.sources.text import delimited
 from regselect.errors import RegselectError
 
 LATE = {
@@ -52,7 +52,6 @@ def test_what_comes_last_is_read_as_in_one_chunk(request, read_text, late):
         ("US", "NA", "'NA' in line 82"),
         ("0.5", "5%", "'5%' in line 82"),
         ("1", "1;2", "line 82 has 3 fields"),
-        ("a", "Total", "'Total' in line 82"),
     ],
 )
 def test_a_late_fault_is_found(small_chunks, read_text, early, late, message):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regselect.data import KnownLevels, open_table
+from regselect.data import Schema, open_table
 from regselect.errors import RegselectError
 from regselect.limits import MAX_COLUMNS
 
@@ -101,27 +101,27 @@ def test_nothing_to_note(read_text, text):
         ("", "is empty"),
         (HEADER, "no rows"),
         ("3.5,1,2\n4,5,6\n", "no header"),
-        ("y,x,y\n1,2,3\n", "repeats the name 'y', in columns 1 and 3.*--drop"),
-        (lines(HEADER, ROWS[0] + ",9", *ROWS[1:]), "line 2 has 4 fields.*--sep"),
+        ("y,x,y\n1,2,3\n", "repeats the name 'y', in columns 1 and 3.*drop="),
+        (lines(HEADER, ROWS[0] + ",9", *ROWS[1:]), "line 2 has 4 fields.*sep="),
         (lines(HEADER, *ROWS, "1,2"), "line 7 has 2 fields"),
         (lines(HEADER, *ROWS[:2], "1,2", "1,2,a,b", *ROWS[2:]), "line 4 has 2 fields"),
         (lines(HEADER, *ROWS[:2], '"1,5",2', *ROWS[2:]), "line 4 has 2 fields"),
         (lines(HEADER, *(row + "," for row in ROWS), "1,2,5,a"), "line 7 has 4 fields"),
         ("y,x\n1,5,3\n2,5,4\n7,5,8\n", "line 2 has 3 fields"),
         ("name,y\na,1,2\nb,3,4\n", "line 2 has 3 fields"),
-        (lines(HEADER, *ROWS[:2], "1,2,Subtotal", *ROWS), "'Subtotal' in line 4.*totals row"),
+        (lines(HEADER, *ROWS[:2], "-0.75,2010,A", *ROWS[2:], "8,47,B"), "line 4 looks like a totals row"),
         (lines(HEADER, '1,2,"a', *ROWS), "quote on line 2"),
         (lines(HEADER, '1,2,"a', '3,4,"b', *ROWS), "quote on line 2"),
         (lines(HEADER, "kg,m,", *ROWS), "'y' has 'kg' in line 2.*units"),
-        (lines(HEADER, *ROWS, "Total,2057,"), "'y' has 'Total' in line 7.*totals row"),
-        (lines(HEADER, *ROWS, "7.25,2057,Total"), "'g' has 'Total' in line 7.*--na 'Total'"),
-        (lines(HEADER, "7.25,2057,All", *ROWS), "'g' has 'All' in line 2"),
-        (lines(HEADER, *ROWS, "1.45,514,Mean", "1.5,600,SD"), "'g' has 'Mean' in line 7"),
+        (lines(HEADER, *ROWS, "Total,2057,"), "'y' has 'Total' in line 7.*na='Total'"),
+        (lines(HEADER, *ROWS, "7.25,2057,Total"), "line 7 looks like a totals row.*rows='2:6'.*na='Total'"),
+        (lines(HEADER, "7.25,2057,All", *ROWS), "line 2 looks like a totals row.*rows='3:'"),
+        (lines(HEADER, *ROWS, "1.45,514,Mean", "1.5,600,SD"), "line 7 looks like a totals row: it holds the means"),
         (lines(HEADER, *ROWS, "7.25,2057,"), "line 7 looks like a totals row"),
         (lines(HEADER, *ROWS, HEADER, *ROWS), "'y' has 'y' in line 7"),
-        (CLEAN.replace("a", "ü").encode("cp1252"), "does not decode.*--encoding"),
-        (CLEAN.encode("utf-16"), "does not decode.*--encoding"),
-        (CLEAN.encode("utf-16-le"), "does not decode.*--encoding"),
+        (CLEAN.replace("a", "ü").encode("cp1252"), "does not decode.*encoding="),
+        (CLEAN.encode("utf-16"), "does not decode.*encoding="),
+        (CLEAN.encode("utf-16-le"), "does not decode.*encoding="),
         ("a," * 2 * MAX_COLUMNS, "the limit is 20,000"),
     ],
     ids=lambda value: str(value)[-25:],
@@ -138,17 +138,12 @@ def test_ambiguous_files_get_a_message(read_text, text, message):
         (CLEAN.replace(",", ":"), {"sep": ":"}),
         (CLEAN.replace(",", "\t"), {"sep": "tab"}),
         (lines(HEADER, *ROWS, "7.25,2057,Total"), {"na": "Total"}),
-        (lines(HEADER, *ROWS, "Total,2057,"), {"na": ["Total"]}),
+        (lines(HEADER, *ROWS, "Total,2057,"), {"rows": ":6"}),
         (lines(HEADER + ",z,z", *(row + ",1,2" for row in ROWS)), {"drop": "Z"}),
     ],
 )
 def test_options_settle_them(read_text, text, options):
     pd.testing.assert_frame_equal(read_text(text, **options), read_text(CLEAN))
-
-
-def test_a_total_is_found_in_a_column_that_is_not_used(read_text):
-    with pytest.raises(RegselectError, match="totals row"):
-        read_text(lines(HEADER, *ROWS, "7,2000,Total"), ["y"])
 
 
 def test_levels_that_sound_like_totals(read_text):
@@ -250,7 +245,7 @@ GROUP = ["a,1,2", "b,3,5"] * 4
         [*GROUP, "Total,16,28", *GROUP],
         ["World,16,28", *GROUP],
         [*["a,.01,.02", "b,.03,.05"] * 4, ",.16,.28"],
-        ["men,1,2", "women,3,5", "Total,2,3"] * 3,
+        ["men,11,22", "women,13,25", "Both,24,47"] * 3,
     ],
 )
 def test_totals_are_found_by_place_or_by_sum(read_text, rows):
@@ -269,7 +264,7 @@ def test_a_starred_name_with_numbers_is_data(read_text):
 
 
 def test_new_rows_with_only_a_name_keep_their_place(read_text):
-    frame = read_text("car,x\nFiat,1\nHonda Civic LX,\nSaab,3\n", categorical=KnownLevels())
+    frame = read_text("car,x\nFiat,1\nHonda Civic LX,\nSaab,3\n", schema=Schema())
     np.testing.assert_array_equal(frame.x, [1, np.nan, 3])
 
 

@@ -1,25 +1,29 @@
 """A source's columns by name, in typed chunks."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from copy import deepcopy
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 
-from regselect.data.cells.column import Column, add_counts
-from regselect.data.cells.missing import MissingMarks
-from regselect.data.cells.numerals import shared_decimal_mark
-from regselect.data.cells.text import shown
-from regselect.data.chunk import type_chunk
+from regselect.data.cells.dates import shows_dayfirst
+from regselect.data.cells.numerals import MissingMarks, shared_decimal_mark
+from regselect.data.cells.text import listed
+from regselect.data.columns.chunk import as_typed, simplified, type_chunk, verbatim_name
+from regselect.data.columns.converter import BadCell, Converter
+from regselect.data.columns.inferring import InferringConverter
 from regselect.data.names import Names
-from regselect.data.notes import column_notes
-from regselect.data.options import ReadOptions
-from regselect.data.sources.base import Piece, Source, check_width
+from regselect.data.options import END, ReadOptions
+from regselect.data.schema import ColumnType, Kind, Schema
+from regselect.data.sources.base import Batch, Source, check_width
 from regselect.data.sources.frames import DaskSource
-from regselect.data.totals import TotalsWatch
-from regselect.errors import RegselectError
+from regselect.data.totals import TotalsCheck
+from regselect.errors import RegselectError, option
+
+_UNDECIDED = ColumnType("number")
 
 
 class Reinterpreted(Exception):
@@ -29,13 +33,17 @@ class Reinterpreted(Exception):
 class Table:
     """Data that can be read again and again. Only the columns asked for are typed and checked."""
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(self, source: Source, options: ReadOptions, schema: Schema | None = None) -> None:
         check_width(len(source.names))
-        self._source, self._options = source, options
+        self._source, self._options, self._given = source, options, schema
         self._names = Names(source, options.drop)
-        self._declared = self._names.factors(options.categorical)
-        self._missing = MissingMarks(options.na)
-        self._columns: dict[int, Column] = {}
+        self._missing = MissingMarks([*(() if schema is None else schema.na), *options.na])
+        self._declared: dict[str, Kind] = dict.fromkeys(map(self.resolve, options.categorical), "factor")
+        for name in map(self.resolve, options.numeric):
+            if self._declared.setdefault(name, "number") != "number":
+                raise RegselectError(f"{name!r} cannot be in both {option('numeric')} and {option('categorical')}.")
+        self._converters: dict[str, Converter] = {}
+        self._totals_labels: list[tuple[int, str]] = []  # the column and the text that mark a row to be left out
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -43,9 +51,21 @@ class Table:
         return self._names.usable
 
     @property
+    def schema(self) -> Schema:
+        """The types of the columns that have been read. Final after a full pass."""
+        types = {name: column.type for name, column in self._converters.items()}
+        return Schema(types, self._missing.texts, self._source.storage.sep)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """How the data was understood and what was left out. Final after a full pass."""
-        return (*self._source.notes, *self._names.notes, *column_notes(self._columns.values()))
+        concerned = defaultdict(list)
+        for column in _inferring(self._converters):
+            for sentence in column.notes():
+                concerned[sentence].append(repr(column.name))
+        liberties = [sentence.replace("{}", listed(names), 1) for sentence, names in concerned.items()]
+        totals = [f"Skipped the totals labelled {label!r}." for _, label in self._totals_labels]
+        return (*self._source.notes, *totals, *self._names.notes, *liberties)
 
     @property
     def in_file(self) -> bool:
@@ -56,114 +76,146 @@ class Table:
         """The column that a name means: exactly, or else in another letter case if that is unambiguous."""
         return self._names.resolve(name)
 
-    def chunks(self, columns: Iterable[str]) -> Iterator[pd.DataFrame]:
-        """One pass over the rows, in at least one chunk. It may raise `Reinterpreted`, even after the last chunk.
+    def chunks(
+        self,
+        columns: Iterable[str],
+        *,
+        implied: Collection[str] = (),
+        labels: Collection[str] = (),
+        verbatim: Iterable[str] = (),
+    ) -> Iterator[pd.DataFrame]:
+        """One pass over the rows, in at least one chunk. With no schema it may raise `Reinterpreted`, even at its end.
 
-        Columns are float64, category or datetime64. Later chunks may bring new levels. A frame is one
-        chunk, with its own index and no copy of its floats. The rows of a file are numbered from 0.
+        Columns are float64, category or datetime64. Later chunks may bring new levels. A frame is one chunk, with
+        its own index and no copy of its floats. The rows of a file are numbered from 0.
+
+        The `implied` columns came with `.`, which leaves out dates and identifiers, so their cells are not checked.
+        Those in `labels` only name groups, so any cell will do. The `verbatim` ones come as text: see `verbatim_name`.
         """
-        wanted = self._select(columns)
-        for column in wanted.values():
+        wanted = self._select(columns, implied, labels)
+        inferring = _inferring(wanted)
+        for column in inferring:
             column.start_pass()
-        totals = TotalsWatch()
+        copied = {verbatim_name(name): self._names.position(name) for name in verbatim}
+        as_text = {*copied.values(), *(column.position for column in wanted.values() if column.needs_text)}
+        has_last_row = self._options.row_ranges()[-1].stop < END
+        totals = None if self._source.storage.typed or self._given is not None or has_last_row else TotalsCheck()
         n_rows = 0
 
-        def settle(position: int) -> None:
-            self._survey(position)
+        def reconsider(column: InferringConverter, bad: BadCell) -> None:
+            self._settle(column, bad)
             if n_rows:
                 raise Reinterpreted
 
-        for piece in self._source.read(list(wanted), {at for at, column in wanted.items() if column.needs_text}):
-            chunk = type_chunk(piece, wanted, n_rows if self._source.in_file else None, settle)
-            if not self._source.typed and not self._options.for_prediction:
-                totals.add(piece, chunk)
+        for batch in self._read({*copied.values(), *(column.position for column in wanted.values())}, as_text):
+            chunk = type_chunk(batch, wanted, n_rows if self.in_file else None, reconsider)
+            if totals:
+                totals.add(batch, chunk)
+            for name, position in copied.items():
+                chunk[name] = pd.Series(as_typed(batch.cells[position]), chunk.index, object)
             n_rows += len(chunk)
             if len(chunk):
                 yield chunk
         if not n_rows:
-            if self._source.in_file:
-                raise RegselectError("The file has column names but no rows of data.")
+            if self.in_file:
+                where = f" in {option('rows', self._options.rows)}" if self._options.rows else ""
+                raise RegselectError(f"The file has column names but no rows of data{where}.")
             yield chunk
-        self._refuse_totals(totals)
-        if any([column.conclude() for column in wanted.values()]):  # noqa: C419 (every column must conclude)
+        if totals and (found := totals.find()):
+            self._leave_out_totals(*found)
+        if any([column.conclude() for column in inferring]):  # noqa: C419 (every column must conclude)
             raise Reinterpreted
 
-    def partitions(self, columns: Iterable[str]) -> list[Any] | None:
+    def partitions(
+        self, columns: Iterable[str], *, implied: Collection[str] = (), labels: Collection[str] = ()
+    ) -> list[Any] | None:
         """For a Dask DataFrame, its chunks as `dask.delayed` objects, to be reduced where they live. Otherwise None.
 
         Columns of text are counted on the cluster first, so that every partition is read in the same way.
         """
-        if not isinstance(self._source, DaskSource):
+        if not isinstance(source := self._source, DaskSource):
             return None
         import dask
 
-        wanted = self._select(columns)
-        dtypes = self._source.dtypes
-        unsure = {at: column for at, column in wanted.items() if not column.settled and dtypes[at].kind in "OU"}
-        if unsure:
-            tally = dask.delayed(partial(_tally, columns=unsure), pure=False)
-            tallies = dask.compute(*map(tally, self._source.partitions(list(unsure))))
-            for position, column in unsure.items():
-                column.settle(_total(counts[position] for counts in tallies))
-        convert = dask.delayed(partial(type_chunk, columns=deepcopy(wanted)), pure=False)
-        return list(map(convert, self._source.partitions(list(wanted))))
+        wanted = self._select(columns, implied, labels)
+        unsettled = [x for x in _inferring(wanted) if not x.settled]
+        if texts := [x for x in unsettled if source.dtypes[x.position].kind in "OU" or x.name in self._declared]:
+            count = dask.delayed(partial(_count, columns=texts), pure=False)
+            counts = dask.compute(*map(count, source.partitions([column.position for column in texts])))
+            for column, *batches in zip(texts, *counts, strict=True):
+                column.settle(batches, source.dtypes[column.position])
+        type_chunk(source.no_rows, wanted)  # which gives the other columns the types of their dtypes
+        convert = dask.delayed(partial(type_chunk, columns={name: copy(x) for name, x in wanted.items()}), pure=False)
+        return list(map(convert, source.partitions([column.position for column in wanted.values()])))
 
-    def _select(self, names: Iterable[str]) -> dict[int, Column]:
-        selected = {}
-        for name in map(self.resolve, names):
-            position = self._names.position(name)
-            if position not in self._columns:
-                self._columns[position] = Column(
-                    name,
-                    self._source.typed,
-                    self._missing,
-                    self._source.default_decimal,
-                    declared=name in self._declared,
-                    known_levels=self._declared.get(name),
-                    decimal=self._options.decimal,
-                )
-            selected[position] = self._columns[position]
+    def _select(self, names: Iterable[str], implied: Collection[str], labels: Collection[str]) -> dict[str, Converter]:
+        selected, implied = {}, set(implied)
+        for name in map(self.resolve, names) if self._given is None else names:
+            column = selected[name] = self._converters.get(name) or self._converter(name)
+            self._converters[name] = column
+            if isinstance(column, InferringConverter):
+                column.role = "labels" if name in labels else "implied" if name in implied else "named"
+                if self._given is not None and not column.settled:  # so that no pass over new rows starts again
+                    self._settle(column)
         return selected
 
-    def _survey(self, position: int) -> None:
-        """Settle a column by a pass over all of its cells, and over the others if only they show the decimal mark."""
-        column = self._columns[position]
-        pieces = self._source.read([position], [position])
-        column.settle(_total(column.tally(piece.cells[position])[2] for piece in pieces))
-        if column.decimal is None and column.reading and column.reading.kind == "number":
-            column.decimal = self._decimal_anywhere
+    def _converter(self, name: str) -> Converter:
+        position = self._names.position(name)
+        storage = self._source.storage._replace(labels=self._source.value_labels.get(position))
+        common = name, position, storage, self._options, self._missing
+        if self._given is None or name not in self._given:
+            return InferringConverter(*common, _UNDECIDED, declared=self._declared.get(name))
+        type_ = self._given[name]
+        other_dialect = type_.kind == "number" and self._source.storage.sep not in (None, self._given.sep)
+        return Converter(*common, replace(type_, decimal=None) if other_dialect else type_)
+
+    def _read(self, positions: Collection[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+        for batch in self._source.read(sorted(positions), as_text):
+            for position, label in self._totals_labels:
+                batch = batch._replace(cells=batch.cells[batch.cells[position] != label])
+            yield batch
+
+    def _settle(self, column: InferringConverter, bad: BadCell | None = None) -> None:
+        """Decide a column by a pass over its cells, and by more if only later rows or other columns show its form."""
+
+        def batches() -> Iterator[pd.Series]:
+            return (simplified(batch.cells[column.position]) for batch in self._read([at], [at]))
+
+        at = column.position
+        column.settle(map(column.count, batches()), next(batches()).dtype, bad)
+        if column.type.kind == "number" and column.type.decimal is None and bad:
+            column.type = replace(column.type, decimal=self._decimal_anywhere)
+        if column.type.kind == "date" and column.type.dayfirst is None:
+            orders = (shows_dayfirst(values.unique()) for values in batches())
+            column.type = replace(column.type, dayfirst=next((order for order in orders if order is not None), None))
 
     @cached_property
     def _decimal_anywhere(self) -> str | None:
-        pieces = self._source.read(range(len(self._source.names)))
-        return next(filter(None, map(_decimal_in, pieces)), None)
+        for batch in self._read([at for at in range(len(self._source.names)) if at not in self._source.unusable]):
+            texts = (values.tolist() for _, values in batch.cells.items() if values.dtype.kind == "O")
+            if mark := batch.decimal or shared_decimal_mark(texts, self._source.storage.sep):
+                return mark
+        return None
 
-    def _refuse_totals(self, totals: TotalsWatch) -> None:
-        for cell, position, where in totals.labels():
-            if (name := self._source.names[position]) not in self._declared:
-                level = f", or name {name!r} in --categorical if the row is data" * bool(name)
-                raise RegselectError(
-                    f"Column {name or position + 1!r} has {shown(cell)} in {where}, which looks like a totals row. "
-                    f"Delete it or pass --na {shown(cell)} to leave it out{level}."
-                )
-        if row := totals.summing_row():
-            raise RegselectError(
-                f"The data in {row} looks like a totals row: it sums the others. "
-                "Delete it, or if it is data, move it among them."
-            )
-
-
-def _tally(piece: Piece, columns: Mapping[int, Column]) -> dict[int, dict[Hashable, int]]:
-    return {position: column.tally(piece.cells[position])[2] for position, column in columns.items()}
-
-
-def _total(tallies: Iterable[dict[Hashable, int]]) -> Counter[Hashable]:
-    total: Counter[Hashable] = Counter()
-    for counts in tallies:
-        add_counts(total, counts)
-    return total
+    def _leave_out_totals(self, batch: Batch, row: int, held: str) -> None:
+        """Leave out the rows that share this one's label, if the user listed it as missing. Otherwise refuse it."""
+        texts = [(at, cell) for at, cell in batch.cells.iloc[row].items() if isinstance(cell, str) and cell.strip()]
+        if marked := [(at, cell) for at, cell in texts if cell in self._missing and not cell[-1].isdigit()]:
+            self._totals_labels.append(marked[0])
+            raise Reinterpreted
+        line, start = batch.cells.index[row], max(self._options.row_ranges()[0].start, self._source.first_line)
+        others = f"{line + 1}:" if row == 0 and line <= start + 1 else f"{start}:{line - 1}"
+        by_label = f", or leave out all rows with its label by {option('na', texts[0][1])}" if texts else ""
+        raise RegselectError(
+            f"The data in {batch.place} {line} looks like a totals row: it holds the {held} of other rows. Say which "
+            f"rows hold the data, as in {option('rows', others)}{by_label}. If the row is data, name a last row that "
+            "lies at or below it."
+        )
 
 
-def _decimal_in(piece: Piece) -> str | None:
-    texts = (values.tolist() for _, values in piece.cells.items() if values.dtype.kind == "O")
-    return piece.decimal or shared_decimal_mark(texts)
+def _inferring(columns: Mapping[str, Converter]) -> list[InferringConverter]:
+    return [column for column in columns.values() if isinstance(column, InferringConverter)]
+
+
+def _count(batch: Batch, columns: Iterable[InferringConverter]) -> list[dict[Hashable, int]]:
+    return [column.count(simplified(batch.cells[column.position])) for column in columns]

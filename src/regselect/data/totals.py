@@ -1,103 +1,121 @@
-"""Rows of totals, which look like data and would be fitted as huge outliers."""
+"""Rows of totals, which would be fitted as huge outliers. They are known by their numbers, whatever their labels.
 
-import re
-from collections.abc import Iterator
+Each match between a cell and a sum is weighed by a rough chance of its being a coincidence.
+"""
+
 from itertools import islice
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regselect.data.sources.base import Piece
+from regselect.data.sources.base import Batch
 
-_LABEL = re.compile(
-    r"(?i)\W*(?:(?P<sure>(?:sub-?|grand )totals?(?:\W.{1,30})?|.{1,30} sub-?totals?)"
-    r"|(?:.{1,30} )?totals?|total\W.{1,30}|sums?|summe|(?:ins)?gesamt|totale|totaal|合计|合計"
-    r"|(?P<common>means?|average|avg|median|all|overall))\W*"
-)
-_LAST_ROWS = 4  # "Mean" may be followed by "SD", "Min" and "Max"
+_HEAD, _TAIL = 2000, 10  # the rows at either end that may be totals
+_COLUMNS = 8
 _MIN_ROWS = 4
-_SUMMED_COLUMNS = 8
-_DISTINCT_LABELS = 2000  # of a column with more, only this many at either end are looked at
+_PLACES = 10.0 ** np.arange(-9, 7)
+_SUM_CHANCE, _MEAN_CHANCE = 3e-5, 1e-3
 
 
-def is_total_label(cell: object) -> bool:
-    return isinstance(cell, str) and bool(_LABEL.fullmatch(cell))
-
-
-class Label(NamedTuple):
-    """A cell such as "Total" or "Mean"."""
-
-    cell: str
-    position: int
-    where: str
-
-
-class TotalsWatch:
-    """Follows a pass over the rows. It keeps the first and the last piece, and the sums of some columns."""
+class TotalsCheck:
+    """Follows a pass over the rows. It keeps those at both ends, and the sums of some columns."""
 
     def __init__(self) -> None:
-        self._ends: list[tuple[Piece, list[np.ndarray]]] = []
+        self._head: list[tuple[Batch, int, np.ndarray]] = []  # a batch, a position in it, and the numbers from there on
+        self._tail: list[tuple[Batch, int, np.ndarray]] = []
         self._n_rows = 0
-        self._sums: np.ndarray | float = 0.0
+        self._totals: Any = 0.0  # each column's sum, and its number of values
 
-    def add(self, piece: Piece, chunk: pd.DataFrame) -> None:
-        if not len(chunk):
+    @np.errstate(all="ignore")
+    def add(self, batch: Batch, chunk: pd.DataFrame) -> None:
+        columns = list(islice((x.to_numpy() for _, x in chunk.items() if x.dtype == np.float64), _COLUMNS))
+        if not columns or not len(chunk):
             return
-        numeric = (values.to_numpy() for _, values in chunk.items() if values.dtype == np.float64)
-        numbers = list(islice(numeric, _SUMMED_COLUMNS))
-        with np.errstate(invalid="ignore", over="ignore"):
-            self._sums += np.array([np.nansum(x) if np.isnan(total := x.sum()) else total for x in numbers])
-        self._ends[1:] = [*self._ends[1:][-1:] * (len(chunk) < _LAST_ROWS), (piece, numbers)]
+        sums = [(total, len(x)) if np.isfinite(total := x.sum()) else (np.nansum(x), np.sum(x == x)) for x in columns]
+        self._totals += np.array(sums).T
+        if room := min(max(_HEAD - self._n_rows, 0), len(chunk)):
+            self._head.append((batch, 0, np.stack([x[:room] for x in columns], axis=1)))
+        if (start := max(room, len(chunk) - _TAIL)) < len(chunk):
+            earlier = self._tail[-1:] if len(chunk) < _TAIL else []
+            self._tail = [*earlier, (batch, start, np.stack([x[start:] for x in columns], axis=1))]
         self._n_rows += len(chunk)
 
-    def labels(self) -> Iterator[Label]:
-        """The cells that mark a row as totals: by their words and place, or by the numbers beside them."""
-        if self._n_rows < _MIN_ROWS:
-            return
-        cells = pd.concat([piece.cells.select_dtypes([object, "str"]) for piece, _ in self._ends])
-        numbers = [np.concatenate(parts) for parts in zip(*(numbers for _, numbers in self._ends), strict=True)]
-        for position, values in cells.items():
-            codes, distinct = pd.factorize(values.to_numpy())
-            ends = {*range(len(distinct))[:_DISTINCT_LABELS], *range(len(distinct))[-_DISTINCT_LABELS:]}
-            found = {code: words for code in sorted(ends) if (words := _LABEL.fullmatch(str(distinct[code])))}
-            marked = np.flatnonzero(np.isin(codes, list(found)))
-            for code, words in found.items():
-                rows = np.flatnonzero(codes == code)
-                if _is_totals(words, rows, len(codes)) or (not words["common"] and _sum_groups(rows, marked, numbers)):
-                    yield Label(distinct[code], int(position), self._where(rows[0]))
-
-    @np.errstate(invalid="ignore", over="ignore")
-    def summing_row(self) -> str | None:
-        """Where the first or the last row is, if its numbers are the sums of the others, to within rounding."""
-        for end in (-1, 0) * (self._n_rows > _MIN_ROWS):
-            piece, numbers = self._ends[end]
-            row = np.array([column[end] for column in numbers])
-            telling = np.isfinite(self._sums + row) & (row != 0) & (abs(row) != 1)
-            matches = np.isclose(row[telling], (self._sums - row)[telling], rtol=1e-3, atol=0).sum()
-            if matches >= (2 if telling.sum() <= 3 else 3):
-                return f"{piece.place} {piece.cells.index[end]}"
-        return None
-
-    def _where(self, row: int) -> str:
-        places = (f"{piece.place} {label}" for piece, _ in self._ends for label in piece.cells.index)
+    @np.errstate(all="ignore")
+    def find(self) -> tuple[Batch, int, str] | None:
+        """The batch and the position of a row of totals, and what it holds."""
+        if self._n_rows <= _MIN_ROWS:
+            return None
+        parts = self._head + self._tail
+        x = np.concatenate([numbers for _, _, numbers in parts])
+        row, held = _row_of_sums(x, self._totals[0]), "sums"
+        if row is None:
+            row, held = _row_of_means(x, *self._totals), "means"
+        if row is None:
+            return None
+        places = ((batch, start + at, held) for batch, start, numbers in parts for at in range(len(numbers)))
         return next(islice(places, row, None))
 
 
-def _is_totals(words: re.Match[str], rows: np.ndarray, n_rows: int) -> bool:
-    """Totals begin or end the data, and recur once a group or in one run. A level turns up anywhere."""
-    gaps = np.diff(rows[:-1])
-    is_level = len(rows) > 1 if words["common"] else (gaps == 1).any() and (gaps > 1).any()
-    return bool(words["sure"] or (not is_level and (rows[0] == 0 or rows[-1] >= n_rows - _LAST_ROWS)))
+def _row_of_sums(x: np.ndarray, sums: np.ndarray) -> int | None:
+    """A row that sums all above it, a first row that sums the rest, or the first of a run of subtotals."""
+    x = np.nan_to_num(x, posinf=0, neginf=0)
+    above = x.cumsum(axis=0) - x
+    above[_HEAD:] += sums - x.sum(axis=0)
+    if _chance(x[0], sums - x[0], x[1:], at_end=True) < _SUM_CHANCE:
+        return 0
+    start, first, chance = 0, None, 1.0
+    while True:
+        partial = above[start:] - above[start]
+        rows = start + np.flatnonzero(_agree(x[start:], partial).any(axis=1))[:50]
+        found = [(_chance(x[at], partial[at - start], x[start:at], at >= len(x) - _TAIL), at) for at in rows.tolist()]
+        least, row = min(found, default=(1.0, 0))
+        first, chance = first or row, chance * least
+        if chance < _SUM_CHANCE:
+            return first
+        if least >= 1 or (start := row + 1) == len(x):
+            return None
 
 
-def _sum_groups(rows: np.ndarray, marked: np.ndarray, numbers: list[np.ndarray]) -> bool:
-    """Whether, in some column, each of these rows sums the two or more rows since the marked one before it."""
-    starts = np.concatenate([[0], marked + 1])[np.searchsorted(marked, rows)]
-    return bool((rows - starts > 1).all()) and any(
-        all(
-            x[row] > 1 and np.isclose(x[row], np.nansum(x[start:row]), 1e-3)
-            for start, row in zip(starts, rows, strict=True)
-        )
-        for x in numbers
-    )
+def _last_digit(numbers: np.ndarray) -> np.ndarray:
+    """The place value of each number's last digit that is not 0, such as 0.01 for 7.25."""
+    multiples = numbers[..., None] / _PLACES
+    is_whole = abs(multiples - multiples.round()) <= 1e-12 * abs(multiples)
+    return np.where(is_whole, _PLACES, _PLACES[0]).max(axis=-1)
+
+
+def _agree(cells: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    return abs(cells - sums) < 1e-3 * abs(cells)
+
+
+def _chance(row: np.ndarray, sums: np.ndarray, addends: np.ndarray, at_end: bool) -> float:
+    """The more digits agree, and the further a cell stands out from its addends, the less is it a coincidence."""
+    chance = 1.0
+    for column in np.flatnonzero(_agree(row, sums)):
+        cell, sizes = abs(row[column]), abs(addends[:, column])
+        if np.count_nonzero(sizes) < 2 or abs(cell - 2 * sizes.max()) < 0.01 * cell:  # as in 1, 2, 4, 8, ...
+            continue
+        step = _last_digit(np.append(sizes[-50:], cell)).min()
+        digits = max(step, 2 * abs(row[column] - sums[column])) / cell
+        if cell > sizes.max():
+            chance *= digits * (sizes.max() / cell) ** 3 * (1 if at_end else 10)
+        elif at_end:
+            chance *= max(digits, 2e-3)
+    return chance
+
+
+def _row_of_means(x: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> int | None:
+    """A row at either end in which every number is the rounded mean of the other rows, or of those above it."""
+    rows = [0, *range(len(x) - 1, max(len(x) - 5, _MIN_ROWS - 1), -1)]
+    filled = np.isfinite(ends := x[rows])
+    values = np.where(filled, ends, 0)
+    below, n_below = (np.vstack([part[:1], part[1:].cumsum(axis=0)]) for part in (values, filled))
+    means = (sums - below) / (counts - n_below)
+    step = np.minimum(_last_digit(ends), 1)
+    is_mean = abs(ends - means) <= 0.501 * step + 1e-12 * abs(means)
+    for at in np.flatnonzero((is_mean | ~filled).all(axis=1)):
+        telling = filled[at] & ((x == ends[at]).sum(axis=0) <= 3)  # unlike a design's centre points, or imputed values
+        chances = np.minimum(step[at, telling] / np.nanstd(x[:, telling], axis=0), 1)
+        if chances.prod() < _MEAN_CHANCE ** (1 if len(chances) > 1 else 1.5):
+            return rows[at]
+    return None

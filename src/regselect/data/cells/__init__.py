@@ -1,1 +1,1 @@
-"""What the cells of a column mean: numbers, dates or the levels of a factor."""
+"""What single cells spell: numbers, dates, levels and missing values."""

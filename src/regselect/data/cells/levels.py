@@ -3,16 +3,19 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
 
 from regselect.data.cells.numerals import numeral
-from regselect.data.cells.text import MISSING, fold, shown, tidy
+from regselect.data.cells.text import MISSING, fold, tidy
+from regselect.data.schema import ColumnType
 
 _CASE_MATTERS = re.compile(r"(?i:(?:([a-z])[/|]?\1)+)|[a-z][A-Z][A-Za-z]?")  # genotypes (Aa, AaBb) and units (mW)
 _CODE = re.compile(r"[A-Z]{2,5}")
 _ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0$")
 
 
-def sort_levels(levels: Iterable[Hashable]) -> list[Hashable]:
+def sort_levels(levels: Iterable[Hashable]) -> list[Any]:
     """Levels in the order that a factor read from text has: by value if all are numbers, or else by spelling."""
     ordered = sorted(levels, key=str)
     values = {}
@@ -23,8 +26,8 @@ def sort_levels(levels: Iterable[Hashable]) -> list[Hashable]:
     return sorted(ordered, key=values.__getitem__)
 
 
-def merge_spellings(counts: Mapping[Hashable, int], declared: bool) -> tuple[dict[str, str], dict[str, str]]:
-    """Return the level for each spelling that needs one, and the reason for each spelling that is in doubt.
+def merge_spellings(counts: Mapping[Hashable, int], declared: bool) -> tuple[list[str], dict[str, str]]:
+    """The levels of a column of text, and for each spelling in doubt the level that it may be ("" for missing).
 
     Spellings that differ only in case take the commonest one. Declaring the column categorical settles every doubt
     in favour of distinct levels.
@@ -33,57 +36,50 @@ def merge_spellings(counts: Mapping[Hashable, int], declared: bool) -> tuple[dic
     for cell, count in counts.items():
         if (text := tidy(cell)) not in MISSING:
             groups[_key(text)][text] += count
-    merged, doubts = {}, {}
+    levels, doubts = [], {}
     for key, spellings in groups.items():
-        if len(spellings) == 1:
-            continue
-        level, *others = (text for text, _ in spellings.most_common())
-        in_doubt = _may_differ(spellings) or (len(groups) == 1 and key.isalpha() and len(key) <= 2)
-        if declared and (in_doubt or (len(key) == 1 and key.isalpha())):
-            continue
-        if in_doubt:
-            reason = (
-                f"which may or may not be the same level as {shown(level)}. "
-                "Name the column in --categorical to keep the spellings apart, or make them agree"
-            )
-            doubts.update(dict.fromkeys(others, reason))
-        else:
-            merged.update(dict.fromkeys(others, level))
-    if any(tidy(cell) == "NA" for cell in counts) and _are_codes([next(iter(group)) for group in groups.values()]):
-        if declared:
-            merged["NA"] = "NA"
-        else:
-            doubts["NA"] = (
-                "which among such codes may be a level, like Namibia or North America. "
-                "Pass --na NA if it is a missing value, or name the column in --categorical if it is a level"
-            )
-    return merged, doubts
+        level, *others = (text for text, _ in spellings.most_common()) if len(spellings) > 1 else spellings
+        levels.append(level)
+        is_letters = key.isalpha() and len(key) <= (2 if len(groups) == 1 else declared)
+        if others and (is_letters or _may_differ(spellings)):
+            doubts.update(dict.fromkeys(others, level))
+    if any(tidy(cell) == "NA" for cell in counts) and _are_codes(levels):
+        doubts["NA"] = ""
+    return ([*levels, *doubts], {}) if declared else (levels, doubts)
 
 
-def match_levels(cells: Iterable[Hashable], known: Collection[Hashable]) -> dict[Hashable, Hashable]:
-    """The known level that each cell spells, for the cells that spell exactly one."""
-    exact = {str(level): level for level in known}
-    alike = defaultdict(list)
-    for level in known:
-        alike[_loose_key(level)].append(level)
-    matched = {}
-    for cell in cells:
-        text, options = tidy(cell), alike.get(_loose_key(cell), [])
-        if str(cell) in exact or text in exact:
-            matched[cell] = exact.get(str(cell), exact.get(text))
-        elif len(options) == 1 and text not in MISSING and not _may_differ({text, tidy(options[0])}):
-            matched[cell] = options[0]
-    return matched
+class LevelIndex:
+    """Finds the level of a factor that a cell spells in another way, or gives by its code."""
+
+    def __init__(self, type_: ColumnType, by_code: bool) -> None:
+        self._type, self._by_code = type_, by_code
+        self._levels = set(type_.levels)
+
+    def find(self, cell: Hashable) -> str | None:
+        """The level that the cell stands for. Failing that, None if it is missing, or else its own text."""
+        text, value = tidy(cell), numeral(cell) if self._by_code else None
+        coded = self._alike.get(value.value(self._type.decimal or ".") or value.either, []) if value else []
+        if len(coded) == 1 and not isinstance(cell, str):
+            return coded[0]
+        if text in self._levels:
+            return text
+        if text in MISSING:
+            return None
+        alike = self._alike.get(_key(text), coded)
+        return alike[0] if len(alike) == 1 and not _may_differ({text, tidy(alike[0])}) else text
+
+    @cached_property
+    def _alike(self) -> dict[Hashable, list[str]]:
+        alike: dict[Hashable, list[str]] = defaultdict(list)
+        for level in self._type.levels:
+            alike[_key(level)].append(level)
+            if self._by_code:
+                alike[self._type.code(level)].append(level)
+        return alike
 
 
 def _key(cell: Hashable) -> str:
     return _ZERO_DECIMALS.sub("", fold(cell))
-
-
-def _loose_key(cell: Hashable) -> Hashable:
-    """As `_key`, but numbers go by value: other programs drop the zero of 01234."""
-    found = numeral(str(cell))
-    return _key(cell) if found is None else found.either
 
 
 def _may_differ(spellings: Collection[str]) -> bool:

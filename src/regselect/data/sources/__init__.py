@@ -1,1 +1,1 @@
-"""Where cells come from. Each source gives column names and pieces of rows, and leaves their meaning to `cells`."""
+"""Where cells come from. Each source gives column names and batches of rows, and what its format says of them."""

@@ -4,42 +4,83 @@ import lzma
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from regselect.data.options import ReadOptions
+from regselect.data.schema import Schema
 from regselect.errors import RegselectError
 from regselect.limits import MAX_COLUMNS
 
 _READ_ERRORS = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-class Piece(NamedTuple):
-    """Some rows. The columns are labelled by position, and may be more than were asked for."""
+class Settings(NamedTuple):
+    """How a source is to be opened."""
+
+    options: ReadOptions
+    threads: int | None = None
+    schema: Schema | None = None  # of the fitting data, if these are new rows
+
+
+class Batch(NamedTuple):
+    """Some rows as the source has them. The columns are labelled by position, and may be more than were asked for."""
 
     cells: pd.DataFrame
     place: str = "row"  # what the index counts, for a message: "line" gives "line 42"
     decimal: str | None = None
 
 
+class ValueLabels(NamedTuple):
+    """The distinct label of each code in a column, and its measure: "nominal", "ordinal", "scale" or "unknown"."""
+
+    texts: Mapping[Any, str]
+    measure: str | None
+
+    def codes(self) -> dict[str, float]:
+        return {text: float(code) for code, text in self.texts.items() if not isinstance(code, str)}
+
+
+class Storage(NamedTuple):
+    """What a format says about its cells."""
+
+    typed: bool = True  # whether it has types of its own, unlike cells that people type
+    sep: str | None = None
+    decimal: str | None = None  # the mark that the first rows show
+    percent: float | None = None  # the number that it holds for 100%
+    labels: ValueLabels | None = None
+
+    @property
+    def usual_decimal(self) -> str | None:
+        """The mark in 1.234 when nothing else shows it."""
+        return None if self.sep in (";", "\t") else "."
+
+
 class Source(ABC):
     names: Sequence[str]  # "" where a column has none
-    typed = True  # whether the format has types of its own, unlike cells that people type
+    storage = Storage()
     in_file = True  # whether rows are numbered from 0, for want of an index
-    default_decimal: str | None = "."
+    first_line = 1  # below the header
     empty_columns: Collection[int] = ()  # columns with nothing in their first rows
     row_labels: Collection[int] = ()  # columns that the format marks as an index
+    unusable: Mapping[int, str] = {}  # columns that no model can use, and what they hold
+    value_labels: Mapping[int, ValueLabels] = {}
 
     @property
     def notes(self) -> list[str]:
         return []
 
+    def layout_advice(self, missing_name: str | None = None) -> str:
+        """A sentence for the end of a message, if the fault may lie in where the table was looked for."""
+        return ""
+
     @abstractmethod
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Piece]:
-        """One pass over the rows, in at least one piece. The columns `as_text` keep their spelling."""
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+        """One pass over the rows, in at least one batch. The columns `as_text` keep their spelling."""
 
 
 class File:

@@ -3,18 +3,15 @@
 import re
 from abc import ABC
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from regselect.data.cells.missing import is_missing_number
 from regselect.data.cells.numerals import numeral
-from regselect.data.cells.text import shown, tidy
-from regselect.data.options import ReadOptions
-from regselect.data.sources.base import Source
-from regselect.data.totals import is_total_label
-from regselect.errors import RegselectError
+from regselect.data.cells.text import fold, is_missing_number, shown, tidy
+from regselect.data.sources.base import Settings, Source
+from regselect.errors import RegselectError, option
 
 Row = Sequence[object]
 
@@ -26,36 +23,53 @@ _SAMPLED_COLUMNS = 12
 class GridSource(Source, ABC):
     """Cells that people typed or exported, which may hold more than the table."""
 
-    typed = False
-
-    def __init__(self, options: ReadOptions) -> None:
-        self._dropped_totals = [mark for mark in options.na if is_total_label(mark)]
-        self._keeps_empty_rows = options.for_prediction
-        self._above = 0
+    def __init__(self, settings: Settings) -> None:
+        self._options, self._schema = settings.options, settings.schema
+        self._ranges = settings.options.row_ranges()
         self._skipped: Counter[str] = Counter()
 
     @property
     def notes(self) -> list[str]:
-        counts = {"title row": self._above, **self._skipped}
-        parts = [f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in counts.items() if count]
+        counts = {"title row": self._n_titles, **self._skipped}
+        parts = [f"{count:,} {kind}{'s' if count > 1 else ''}" for kind, count in counts.items() if count]
         return [f"Skipped {', '.join(parts)}."] if parts else []
 
-    def _find_header(self, rows: Sequence[Row], name: str) -> int:
-        at = find_header(rows, name)
-        self._above = sum(bool(filled(row)) for row in rows[:at])
+    def layout_advice(self, missing_name: str | None = None) -> str:
+        if missing_name is None:
+            return f" {placing_advice()}"
+        word = re.compile(rf"(?<!\w){re.escape(fold(missing_name))}(?!\w)")
+        if lines := [line for line, row in self._other_rows.items() if word.search(fold(" ".join(map(str, row))))]:
+            exact = next((line for line in lines if fold(missing_name) in map(fold, self._other_rows[line])), lines[-1])
+            return f" If the names are on line {exact}, pass {option('header', exact)} (see also {option('rows')})."
+        return ""
+
+    def _choose_header(self, sample: Mapping[int, Row], name: str) -> int:
+        """The line that holds the names, among some rows by line."""
+        if (line := self._options.header) is None:
+            start = self._ranges[0].start
+            rows = {at: row for at, row in sample.items() if filled(row) and (at < start or self._is_chosen(at))}
+            if not rows:
+                raise RegselectError(f"{name} is empty.")
+            numbered = max((at for at in rows if at < start and _has_numbers(rows[at])), default=0)
+            if any(numbered < at < start and len(filled(rows[at])) > 1 for at in rows):  # an earlier table ends there
+                rows = {at: row for at, row in rows.items() if at > numbered}
+            line = _row_with_names(rows, self._schema or ()) or _find_header(rows, name)
+        elif not filled(sample.get(line, ())):
+            raise RegselectError(f"{name} has no names where {option('header', line)} points. Count from 1.")
+        self._n_titles = sum(at < line and bool(filled(row)) for at, row in sample.items())
+        self._other_rows = {at: row[:50] for at, row in list(sample.items())[:60] if at != line}
         self.empty_columns = [
             column
-            for column in set(range(len(rows[at]))).difference(filled(rows[at]))
-            if not any(filled(row[column : column + 1]) for row in rows[at:])
+            for column in set(range(len(sample[line]))).difference(filled(sample[line]))
+            if not any(filled(row[column : column + 1]) for at, row in sample.items() if at > line)
         ]
-        return at
+        return line
+
+    def _is_chosen(self, line: int) -> bool:
+        return any(line in lines for lines in self._ranges)
 
     def _data_rows(self, cells: pd.DataFrame, skipped: Counter[str]) -> pd.DataFrame:
-        """The rows but for empty ones, remarks, and totals that the user listed as missing."""
-        if self._dropped_totals:
-            totals = cells.select_dtypes(object).map(tidy).isin(self._dropped_totals).any(axis=1)
-            skipped["totals row"] += int(totals.sum())
-            cells = cells[~totals]
+        """The rows but for empty ones and remarks."""
         if len(self.names) == 1 or not len(sparse := _sparse_rows(cells)):
             return cells
         suspects = cells.take(sparse)
@@ -68,9 +82,16 @@ class GridSource(Source, ABC):
 
     def _is_no_data(self, row: Row) -> bool:
         """A name with a star or of several words may begin a row of data. New rows must keep their places."""
-        if self._keeps_empty_rows or any(map(numeral, row)):
+        if self._schema is not None or _has_numbers(row):
             return bool(_NOTE.match(tidy(row[0])))
         return is_remark(row) or not filled(row)
+
+
+def placing_advice() -> str:
+    return (
+        f"If there is more than the table, say which line holds the names with {option('header')}, "
+        f"and which hold the data with {option('rows')}."
+    )
 
 
 def filled(row: Row) -> list[int]:
@@ -87,11 +108,16 @@ def is_remark(row: Row, *, min_words: int = 3) -> bool:
     return bool(_REMARK.match(first.strip())) or (alone and len(first.split()) >= min_words)
 
 
-def find_header(rows: Sequence[Row], name: str) -> int:
-    """Which of the first rows holds the column names: the fullest one above the data."""
-    fills = {at: set(cells) for at, row in enumerate(rows) if (cells := filled(row))}
-    if not fills:
-        raise RegselectError(f"{name} is empty.")
+def _row_with_names(rows: Mapping[int, Row], names: Iterable[str]) -> int | None:
+    """The first of the fullest rows that have the most of these names, if any row has one."""
+    wanted = set(map(fold, names))
+    scores = {at: (len(wanted & set(map(fold, row))), len(filled(row))) for at, row in rows.items()} if wanted else {}
+    return max((at for at in scores if scores[at][0]), key=scores.__getitem__, default=None)
+
+
+def _find_header(rows: Mapping[int, Row], name: str) -> int:
+    """The line that holds the column names: the fullest one above the data."""
+    fills = {at: set(filled(row)) for at, row in rows.items()}
     table = [at for at in fills if not is_remark(rows[at]) or len(fills[at]) == len(rows[at]) > 1]
     if not table or all(len(cells) == 1 for cells in fills.values()):
         return min(fills)
@@ -100,24 +126,24 @@ def find_header(rows: Sequence[Row], name: str) -> int:
     numeric = [
         column
         for column in sorted(used)[-_SAMPLED_COLUMNS:]
-        if 2 * sum(_has_number(rows[at], column) for at in body[-3:]) > len(body[-3:])
+        if 2 * sum(_has_numbers(rows[at][column : column + 1]) for at in body[-3:]) > len(body[-3:])
     ]
     unindexed = [set(sorted(used)[skip:]) for skip in range(1, max(2, min(len(used) - 1, 4)))]  # an index has no names
-    wide = [at for at in table if 2 * len(fills[at] & used) > len(used) or fills[at] in unindexed] or table
-    header = wide[0]
-    for at in wide[1:]:
-        if not numeric or 2 * sum(_has_number(rows[at], column) for column in numeric) > len(numeric):
+    header, *wide = [at for at in table if 2 * len(fills[at] & used) > len(used) or fills[at] in unindexed] or table
+    for at in wide:
+        if not numeric or 2 * sum(_has_numbers(rows[at][column : column + 1]) for column in numeric) > len(numeric):
             break
-        names = [rows[at][column] for column in fills[at]]
-        if any(numeral(cell) or is_missing_number(cell) for cell in names):
+        if any(numeral(rows[at][column]) or is_missing_number(rows[at][column]) for column in fills[at]):
             continue
-        set_apart = at - 1 not in fills or is_remark(rows[header]) or any(map(numeral, rows[header]))
+        set_apart = at - 1 not in fills or is_remark(rows[header]) or _has_numbers(rows[header])
         if len(fills[at]) > len(fills[header] | {min(used)}) or (set_apart and fills[at] >= fills[header]):
             header = at
-    if _is_data(rows[header], rows[header + 1 :]):
-        first = ", ".join(map(shown, rows[header][:3]))
+    if sum(len(list(filter(numeral, row))) > 1 for at, row in rows.items() if at < header) > 2:
+        raise RegselectError(f"{name} has rows of numbers above the names on line {header}. {placing_advice()}")
+    if _is_data(rows[header], [row for at, row in rows.items() if at > header]):
         raise RegselectError(
-            f"{name} seems to have no header: its first row is {first}, ... Add a row of column names."
+            f"{name} seems to have no header: line {header} is {', '.join(map(shown, rows[header][:3]))}, ... "
+            f"Add a row of column names, or pass {option('header', header)} if these are names. {placing_advice()}"
         )
     return header
 
@@ -140,8 +166,8 @@ def _sparse_rows(cells: pd.DataFrame) -> np.ndarray:
     return rows
 
 
-def _has_number(row: Row, column: int) -> bool:
-    return column < len(row) and numeral(row[column]) is not None
+def _has_numbers(row: Row) -> bool:
+    return any(map(numeral, row))
 
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:

@@ -1,46 +1,88 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
+import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 
-from regselect.data.options import ReadOptions
-from regselect.data.sources.base import File, Piece, check_width
+from regselect.data.sources.base import Batch, File, Settings, Storage, check_width
 from regselect.data.sources.grid import GridSource, header_names
-from regselect.errors import RegselectError, unknown
+from regselect.errors import RegselectError, option, unknown
+
+Span = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, each as a row and a column from 0
 
 _SAMPLE_ROWS = 200
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 class WorkbookSource(GridSource):
     """Reads the named sheet, or else the only visible one that holds anything, or else asks."""
 
-    def __init__(self, file: File, options: ReadOptions) -> None:
+    storage = Storage(typed=False, percent=1.0)
+
+    def __init__(self, file: File, settings: Settings) -> None:
         from python_calamine import CalamineError, CalamineWorkbook
 
-        super().__init__(options)
-        with file.reading(CalamineError) as path, path.open("rb") as stream:
+        super().__init__(settings)
+        with file.reading(CalamineError, ElementTree.ParseError) as path, path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-            sheet = _choose_sheet(book, options.sheet, file.name)
+            sheet = _choose_sheet(book, settings.options.sheet, file.name)
             check_width(sheet.width)
-            rows, first_row = sheet.to_python(), 1 + (sheet.start or (0, 0))[0]
-        self._chosen = [f"Read sheet {sheet.name!r}."] * (len(book.sheet_names) > 1)
-        at = self._find_header(rows[:_SAMPLE_ROWS], f"Sheet {sheet.name!r}")
-        names = header_names(rows[at])
-        self.names = names + [""] * (len(rows[at]) - len(names))
-        cells = np.array(rows, dtype=object)[at + 1 :]
+            cells, (top, left) = _cells(sheet), sheet.start or (0, 0)
+            for (row, column), (last_row, _) in _merged_cells(sheet, path):
+                if 0 <= row - top < len(cells) and 0 <= column - left < sheet.width:
+                    cells[row - top : last_row - top + 1, column - left] = cells[row - top, column - left]
+        self._chosen = [f"Read sheet {sheet.name!r}."] if len(book.sheet_names) > 1 else []
+        lines = range(top + 1, top + 1 + len(cells))
+        first = max((settings.options.header or 0) - lines.start, 0)
+        sample = dict(zip(lines[first:], cells[first : first + _SAMPLE_ROWS].tolist(), strict=False))
+        self.first_line = (line := self._choose_header(sample, f"Sheet {sheet.name!r}")) + 1
+        names = header_names(sample[line])
+        self.names = names + [""] * (sheet.width - len(names))
         cells[cells == ""] = np.nan
-        frame = pd.DataFrame(cells, range(first_row + at + 1, first_row + len(rows)), dtype=object)
-        self._piece = Piece(self._data_rows(frame, self._skipped).infer_objects(), "spreadsheet row")
+        frame = pd.DataFrame(cells, lines, dtype=object)[[at > line and self._is_chosen(at) for at in lines]]
+        self._batch = Batch(self._data_rows(frame, self._skipped).infer_objects(), "spreadsheet row")
 
     @property
     def notes(self) -> list[str]:
         return self._chosen + super().notes
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Piece]:
-        yield self._piece
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+        yield self._batch
+
+
+def _cells(sheet: Any) -> np.ndarray:
+    """The cells, with an error such as #DIV/0! as its text."""
+    from python_calamine import CellError
+
+    cells = np.array(sheet.to_python(preserve_errors=True), dtype=object)
+    if CellError in set(map(type, cells.flat)):
+        return np.frompyfunc(lambda cell: cell.value if isinstance(cell, CellError) else cell, 1, 1)(cells)
+    return cells
+
+
+def _merged_cells(sheet: Any, path: Path) -> Iterator[Span]:
+    from python_calamine import MergedCellsNotSupported
+
+    with suppress(MergedCellsNotSupported):  # as for OpenDocument
+        yield from sheet.merged_cell_ranges
+        return
+    with zipfile.ZipFile(path) as archive:
+        content = archive.read("content.xml")
+    tables = ElementTree.fromstring(content).iter(f"{_ODS}table") if b"number-rows-spanned" in content else ()
+    top = 0
+    for row in (row for x in tables if x.get(f"{_ODS}name") == sheet.name for row in x.iter(f"{_ODS}table-row")):
+        left = 0
+        for cell in row:
+            if height := cell.get(f"{_ODS}number-rows-spanned"):
+                yield (top, left), (top + int(height) - 1, left)
+            left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+        top += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
 def _choose_sheet(book: Any, wanted: str | int | None, file_name: str) -> Any:
@@ -51,9 +93,9 @@ def _choose_sheet(book: Any, wanted: str | int | None, file_name: str) -> Any:
         names |= {name.casefold(): name for name in book.sheet_names}
         if str(wanted).casefold() not in names:
             raise unknown("sheet", wanted, book.sheet_names)
-        return book.get_sheet_by_name(names[str(wanted).casefold()], load_merged_cells=False)
+        return book.get_sheet_by_name(names[str(wanted).casefold()], load_merged_cells=True)
     sheets = [
-        book.get_sheet_by_name(about.name, load_merged_cells=False)
+        book.get_sheet_by_name(about.name, load_merged_cells=True)
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
@@ -62,5 +104,5 @@ def _choose_sheet(book: Any, wanted: str | int | None, file_name: str) -> Any:
         raise RegselectError(f"{file_name} is empty.")
     if len(tables) > 1:
         listed = ", ".join(repr(sheet.name) for sheet in tables)
-        raise RegselectError(f"{file_name} has tables on several sheets: {listed}. Choose one with --sheet.")
+        raise RegselectError(f"{file_name} has tables on several sheets: {listed}. Choose one with {option('sheet')}.")
     return tables[0]

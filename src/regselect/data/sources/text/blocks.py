@@ -2,21 +2,23 @@
 
 import csv
 import io
-from collections import Counter
+import re
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from regselect.data.cells.numerals import numeral
-from regselect.data.sources.dialect import split
-from regselect.data.sources.grid import filled, is_remark
-from regselect.errors import RegselectError
+from regselect.data.options import END
+from regselect.data.sources.grid import filled, is_remark, placing_advice
+from regselect.data.sources.text.dialect import split
+from regselect.errors import RegselectError, option
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """Rows in UTF-8, and the line on which each starts."""
 
     data: bytes
@@ -32,20 +34,33 @@ class RowShape:
     width: int  # fields in a usual row
     n_named: int  # fields up to the last one with a name
 
-    def blocks(self, stream: IO[Any], line: int, size: int, skipped: Counter[str]) -> Iterator[Block]:
-        """At least one block from the rest of a stream, of text or of UTF-8 bytes, that stands at `line`."""
-        first = line
-        while data := _as_bytes(stream.read(size)):
-            end = _as_bytes(stream.readline())
-            data = data + end if end.endswith(b"\n") else (data + end).rstrip(b"\r\n") + b"\n"
-            if n_lines := self._count_regular_lines(data):
-                yield Block(data, range(line, line + n_lines))
-            else:
-                block, n_lines = self.repair(data, (_as_bytes(more).decode() for more in stream), line, skipped)
-                yield block
-            line += n_lines
-        if line == first:
-            yield Block(b"", ())
+    def blocks(self, stream: IO[Any], ranges: Sequence[range], size: int, skipped: Counter[str]) -> Iterator[TextBlock]:
+        """These lines of a stream of text or of UTF-8 bytes, in at least one block."""
+        line, is_empty = 1, True
+        for lines in ranges:
+            deque(islice(stream, max(lines.start - line, 0)), maxlen=0)
+            line = max(line, lines.start)
+            while data := self._next_lines(stream, size, None if lines.stop == END else lines.stop - line):
+                if n_lines := self._count_regular_lines(data):
+                    yield TextBlock(data, range(line, line + n_lines))
+                else:
+                    block, n_lines = self.repair(data, (_as_bytes(more).decode() for more in stream), line, skipped)
+                    yield block
+                line, is_empty = line + n_lines, False
+        if is_empty:
+            yield TextBlock(b"", ())
+
+    def _next_lines(self, stream: IO[Any], size: int, most: int | None) -> bytes:
+        if most is None:
+            data = _as_bytes(stream.read(size)) + _as_bytes(stream.readline())
+        else:
+            data = b"".join(map(_as_bytes, islice(stream, max(0, min(most, 1 + size // (8 * self.width))))))
+        if data and not data.endswith(b"\n"):
+            data = data.rstrip(b"\r") + b"\n"
+        if self.sep == " ":
+            data = re.sub(rb"  +", b" ", data.replace(b"\t", b" ").replace(b"\r\n", b"\n"))
+            return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
+        return data
 
     def _count_regular_lines(self, data: bytes) -> int:
         """The number of lines if each is one row of the usual width, or else 0.
@@ -56,8 +71,6 @@ class RowShape:
         ends, marks = codes == ord("\n"), codes == ord(self.sep)
         if self.width == 1 or (b"\r" in data and ((codes[:-1] == ord("\r")) > ends[1:]).any()):
             return 0
-        if self.sep == " " and (b"  " in data or b"\n " in data):
-            return 0
         if b'"' in data:
             quotes = np.flatnonzero(codes == ord('"'))
             quoted = np.repeat(np.arange(len(quotes) + 1) % 2 == 1, np.diff(quotes, prepend=0, append=len(codes)))
@@ -67,7 +80,7 @@ class RowShape:
         n_lines, in_first = int(np.count_nonzero(ends)), np.count_nonzero(marks[: data.index(b"\n")])
         return n_lines if in_first == self.width - 1 and np.count_nonzero(marks) == n_lines * in_first else 0
 
-    def repair(self, data: bytes, rest: Iterable[str], first_line: int, skipped: Counter[str]) -> tuple[Block, int]:
+    def repair(self, data: bytes, rest: Iterable[str], first_line: int, skipped: Counter[str]) -> tuple[TextBlock, int]:
         """Write lines again row by row, without blank ones and remarks. A quoted cell may run on into `rest`."""
         lines = io.StringIO(data.decode(), newline=None).readlines()
         reader = split(chain(lines, rest), self.sep)
@@ -89,13 +102,13 @@ class RowShape:
             starts.append(line)
         out = io.StringIO()
         csv.writer(out, delimiter=self.sep, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
-        return Block(out.getvalue().encode(), starts), reader.line_num
+        return TextBlock(out.getvalue().encode(), starts), reader.line_num
 
     def ragged(self, n_fields: int, line: int) -> RegselectError:
         return RegselectError(
-            f"{self.file_name} is ragged: the row on line {line} has {n_fields} field{'s' * (n_fields > 1)}, and the "
-            f"header has {self.n_named}. Correct that row (a cell that holds {self.sep!r} needs quotes), "
-            "or give the right separator with --sep."
+            f"{self.file_name} is ragged: the row on line {line} has {n_fields} field{'s' if n_fields > 1 else ''}, "
+            f"and the header has {self.n_named}. Correct that row (a cell that holds {self.sep!r} needs quotes), or "
+            f"give the right separator with {option('sep')}. {placing_advice()}"
         )
 
     def _refuse_swallowed_rows(self, row: list[str], line: int) -> None:

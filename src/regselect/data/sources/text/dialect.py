@@ -18,6 +18,8 @@ _HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)  # a first line that
 def split(lines: Iterable[str], sep: str) -> Any:
     """A `csv.reader`, which also counts lines."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    if sep == " ":  # which stands for any run of spaces and tabs
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=sep, skipinitialspace=True)
 
 
@@ -38,10 +40,22 @@ def find_separator(lines: Sequence[str]) -> str:
     text = "".join(lines)
     scores = {sep: _longest_table(lines, sep) for sep in _SEPARATORS if sep in text}
     best = max(scores, key=scores.__getitem__, default=",")
-    spaced = [row for row in split(map(str.strip, lines), " ") if row] if " " in text else []
+    if best == "," and "," in text and "," not in lines[0] and all(map(numeral, filter(str.strip, lines[1:]))):
+        return ";"  # a single column, with decimal commas
+    spaced = [row for row in split(lines, " ") if row] if " " in text else []
+    if best == "\t" and spaced and _regularity(spaced) > _regularity(list(split(lines, best))):
+        return " "
     if 2 * scores.get(best, 0) < len(spaced) and len(spaced[0]) > 1 and usual_width(spaced)[0] > 1:
         return " " if any(numeral(cell) for row in spaced[-5:] for cell in row) else best
     return best
+
+
+def _regularity(rows: Sequence[Sequence[str]]) -> tuple[int, bool, int]:
+    """How many rows with numbers have one width, whether a row of names fits them, and how little text they hold."""
+    numbered = [row for row in rows if any(map(numeral, row))]
+    width, count = usual_width(numbered)
+    has_names = any(width - 1 <= len(row) <= width and len(row) > 1 and row not in numbered for row in rows)
+    return count, has_names, -sum(bool(cell) and not numeral(cell) for row in numbered[:3] for cell in row)
 
 
 def _longest_table(lines: Sequence[str], sep: str) -> int:

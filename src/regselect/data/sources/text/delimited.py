@@ -21,17 +21,16 @@ import numpy as np
 import pandas as pd
 
 from regselect.data.cells.numerals import numeral, shared_decimal_mark
-from regselect.data.options import ReadOptions
-from regselect.data.sources.base import File, Piece, check_width
-from regselect.data.sources.blocks import Block, RowShape
-from regselect.data.sources.dialect import find_separator, most_fields, split, usual_width
+from regselect.data.sources.base import Batch, File, Settings, Storage, check_width
 from regselect.data.sources.grid import GridSource, filled, header_names
-from regselect.errors import RegselectError
+from regselect.data.sources.text.blocks import RowShape, TextBlock
+from regselect.data.sources.text.dialect import find_separator, most_fields, split, usual_width
+from regselect.errors import RegselectError, option
 
 BLOCK_SIZE = 6 << 20  # bytes
 MIN_BLOCK_LINES = 500  # so that a very wide file is not cut into slivers
 SAMPLE_LINES, _SAMPLE_SIZE = 200, 1 << 20
-_THREADS = min(4, os.cpu_count() or 1)
+_MAX_THREADS = 4
 _USUAL_MARKS = ["", "NA", "N/A", "#N/A", "NULL", "NaN", "nan", "."]  # others take the slower way, as text
 _NO_MARK = "\x01"  # given to pandas as the decimal mark, it leaves every number that has a mark as text
 
@@ -39,42 +38,48 @@ _NO_MARK = "\x01"  # given to pandas as the decimal mark, it leaves every number
 class DelimitedSource(GridSource):
     """A text file, perhaps compressed, or the bytes of a stream that cannot be read twice."""
 
-    def __init__(self, origin: File | bytes, options: ReadOptions) -> None:
-        super().__init__(options)
+    def __init__(self, origin: File | bytes, settings: Settings) -> None:
+        super().__init__(settings)
+        options, self._threads = settings.options, min(settings.threads or os.cpu_count() or 1, _MAX_THREADS)
         self._origin, self._encoding = origin, options.encoding or "utf-8"
         self._name = origin.name if isinstance(origin, File) else "The input"
+        top = options.header or 1
         with self._open() as stream:
-            lines = self._sample(stream)
+            lines = self._sample(islice(stream, top - 1, max(top, self._ranges[-1].stop - 1)))
             sep = options.sep or find_separator(lines)
             reader = split(lines, sep)
-            rows, ends = zip(*[(row, reader.line_num) for row in reader] or [([], 0)], strict=True)
+            parsed = [(row, top + reader.line_num) for row in reader]  # each with the line that follows it
             self._needs_decoding = options.encoding is not None or stream.newlines not in ("\n", "\r\n")
-        at = self._find_header(rows, self._name)
-        header, body, self._header_end = rows[at], list(rows[at + 1 :]), ends[at]
-        if _has_unnamed_row_names(header, body, lines[self._header_end :], sep):
+        starts = [top, *(end for _, end in parsed)]
+        rows = {start: row for start, (row, _) in zip(starts, parsed, strict=False)}
+        header = rows[line := self._choose_header(rows, self._name)]
+        self.first_line = starts[starts.index(line) + 1]
+        body = [row for at, row in rows.items() if at > line and self._is_chosen(at)]
+        text = "".join(lines[self.first_line - top :])
+        if _has_unnamed_row_names(header, body, text, sep):
             header = ["", *header]
         named = header_names(header)
         self.names = named + [""] * (len(header) - len(named))
         self._shape = RowShape(self._name, sep, len(header) + (usual_width(body)[0] == len(header) + 1), len(named))
-        self._decimal = options.decimal or shared_decimal_mark(zip_longest(*filter(filled, body), fillvalue=""))
-        self.default_decimal = None if sep in ";\t" else "."
-        text = "".join(lines[self._header_end :])
+        decimal = options.decimal or shared_decimal_mark(zip_longest(*filter(filled, body), fillvalue=""), sep)
+        self.storage = Storage(typed=False, sep=sep, decimal=decimal)
         self._is_spaced, self._quotes_codes = f"{sep} " in text, _quotes_codes(text)
         self._block_size = max(BLOCK_SIZE, MIN_BLOCK_LINES * sum(map(len, lines)) // len(lines))
-        self._text_columns = _text_columns([row for row in body if len(row) == self._shape.width], self._decimal)
+        self._text_columns = _text_columns([row for row in body if len(row) == self._shape.width], decimal)
 
     @property
     def notes(self) -> list[str]:
-        return ["Read with a decimal comma."] * (self._decimal == ",") + super().notes
+        return (["Read with a decimal comma."] if self.storage.decimal == "," else []) + super().notes
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Piece]:
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
         skipped: Counter[str] = Counter()
+        ranges = [range(max(lines.start, self.first_line), lines.stop) for lines in self._ranges]
         with self._open() as text:
-            stream: IO[Any] = text if self._needs_decoding else text.buffer
-            deque(islice(stream, self._header_end), maxlen=0)
-            blocks = self._shape.blocks(stream, self._header_end + 1, self._block_size, skipped)
-            for cells in _map_ahead(lambda block: self._parse(block, positions, as_text, skipped), blocks):
-                yield Piece(self._data_rows(cells, skipped), "line", self._decimal)
+            blocks = self._shape.blocks(
+                text if self._needs_decoding else text.buffer, ranges, self._block_size, skipped
+            )
+            for cells in _map_ahead(lambda x: self._parse(x, positions, as_text, skipped), blocks, self._threads):
+                yield Batch(self._data_rows(cells, skipped), "line", self.storage.decimal)
         self._skipped = skipped
 
     @contextmanager
@@ -94,11 +99,11 @@ class DelimitedSource(GridSource):
 
     def _undecodable(self) -> RegselectError:
         return RegselectError(
-            f"{self._name} does not decode as {self._encoding} text. Name its encoding with --encoding: "
-            "cp1252 is usual for CSV from Excel on Windows, and utf-16 for its 'Unicode text'."
+            f"{self._name} does not decode as {self._encoding} text. Name its encoding: {option('encoding', 'cp1252')} "
+            "is usual for CSV from Excel on Windows, and utf-16 for its 'Unicode text'."
         )
 
-    def _sample(self, stream: IO[str]) -> list[str]:
+    def _sample(self, stream: Iterator[str]) -> list[str]:
         lines: list[str] = []
         size = 0
         for line in islice(stream, SAMPLE_LINES):
@@ -111,7 +116,7 @@ class DelimitedSource(GridSource):
         return lines
 
     def _parse(
-        self, block: Block, wanted: Sequence[int], as_text: Collection[int], skipped: Counter[str]
+        self, block: TextBlock, wanted: Sequence[int], as_text: Collection[int], skipped: Counter[str]
     ) -> pd.DataFrame:
         if not block.lines:
             return pd.DataFrame(np.empty((0, len(self.names))))
@@ -131,14 +136,14 @@ class DelimitedSource(GridSource):
                 raise self._shape.ragged(self._shape.width, beyond.index[stray[0]])
         return cells
 
-    def _read_csv(self, block: Block, text: set[int]) -> pd.DataFrame:
+    def _read_csv(self, block: TextBlock, text: set[int]) -> pd.DataFrame:
         blank = ["", "NA"] if self._quotes_codes and b'"NA"' not in block.data else [""]
         marks = {at: blank if at in text else _USUAL_MARKS for at in range(self._shape.width)} if text else _USUAL_MARKS
         return pd.read_csv(
             SimpleNamespace(read=io.BytesIO(block.data).read, __iter__=None),  # pandas would decode a BytesIO
             sep=self._shape.sep,
             header=None,
-            decimal=self._decimal or _NO_MARK,
+            decimal=self.storage.decimal or _NO_MARK,
             dtype=dict.fromkeys(text, object) or None,
             na_values=marks,
             keep_default_na=False,
@@ -172,27 +177,27 @@ def _text_columns(rows: list[list[str]], decimal: str | None) -> set[int]:
     return {at for at, column in enumerate(zip_longest(*rows, fillvalue="")) if not plain("\n".join(column) + "\n")}
 
 
-def _has_unnamed_row_names(header: list[str], body: list[list[str]], lines: list[str], sep: str) -> bool:
+def _has_unnamed_row_names(header: list[str], body: list[list[str]], text: str, sep: str) -> bool:
     """Whether the file is as R's write.table leaves it, with no header field for the row names."""
     rows = [row for row in body if len(row) == len(header) + 1]
-    firsts = [row[0] for row in rows]
-    if 2 * len(rows) <= len(body) or len(set(firsts)) < len(rows) or not any(row[-1].strip() for row in rows):
+    firsts = {row[0] for row in rows}
+    if 2 * len(rows) <= len(body) or len(firsts) < len(rows) or not any(row[-1].strip() for row in rows):
         return False
-    numbered = firsts == [str(number) for number in range(1, len(rows) + 1)]
-    return lines[0].startswith('"') or (sep in " \t" and (numbered or not any(map(numeral, firsts))))
+    return text.startswith('"') or sep == " " or (sep == "\t" and all(x.isdigit() or not numeral(x) for x in firsts))
 
 
-def _map_ahead(parse: Callable[[Block], pd.DataFrame], blocks: Iterator[Block]) -> Iterator[pd.DataFrame]:
+def _map_ahead(parse: Callable[[TextBlock], Any], blocks: Iterator[TextBlock], threads: int) -> Iterator[Any]:
     """`map`, with a few blocks parsed ahead on other threads."""
-    first = list(islice(blocks, 2))
+    first = list(islice(blocks, min(threads, 2)))
     if len(first) == 1:
-        yield parse(first[0])
+        yield parse(first.pop())
+        yield from map(parse, blocks)
         return
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         ahead = deque(pool.submit(parse, first.pop(0)) for _ in range(2))
         for block in blocks:
             ahead.append(pool.submit(parse, block))
-            if len(ahead) > _THREADS:
+            if len(ahead) > threads:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
