@@ -79,7 +79,7 @@ def test_labelled_categories_are_factors(read, write_labelled):
 
 def test_a_number_with_a_few_labels_is_ambiguous(read, write_labelled):
     path = write_labelled(FRAME, {"n": {8: "refused"}})
-    with pytest.raises(RegselectError, match="'n' has labels on only some.*'refused' on 8. Pass numeric='n'"):
+    with pytest.raises(RegselectError, match=r"'n' has labels on only some.*'refused' on 8. Pass numeric='n'"):
         read(path)
     for mark in ("refused", 8):
         np.testing.assert_array_equal(read(path, na=mark).n, [1, 2, 3, 5, np.nan])
