@@ -63,7 +63,7 @@ def _calendar_scales(times: pd.DatetimeIndex) -> list[str | float]:
         "business day": (times.max() - times.min()).days >= 7,
         "microsecond": not times.is_normalized,
         "day": True,
-        "week": np.bincount(times.dayofweek).max() >= 0.75 * len(times),
+        "week": np.bincount(times.day_of_week).max() >= 0.75 * len(times),
     }
     return [scale for scale, holds in plausible.items() if holds]
 

@@ -25,6 +25,13 @@ from regselect.limits import MAX_TERMS
 
 Binary = Callable[[Any, Any], Any]
 
+_NEWER_NAMES = {
+    "dayofweek": "day_of_week",
+    "weekday": "day_of_week",
+    "dayofyear": "day_of_year",
+    "daysinmonth": "days_in_month",
+}
+
 
 def arithmetic(operation: Binary, x: Any, y: Any = ...) -> Any:
     if y is ...:  # a sign
@@ -171,6 +178,7 @@ def of_numbers(function: Callable[..., Any], n_args: int = 1) -> Callable[..., A
 
 def date_part(name: str, x: Any, *args: Any) -> Any:
     """A member of pandas' `.dt`."""
+    name = _NEWER_NAMES.get(name, name)
     if not (isinstance(x, pd.Index) and hasattr(x, name)):
         raise RegselectError(
             f".dt.{name} needs a column of {'dates' if hasattr(pd.DatetimeIndex, name) else 'durations'}."
