@@ -8,21 +8,24 @@
 - row_order: whether lags may go by the order of the rows
 """
 
-from regselect.formula.evaluation import State, evaluate, periods_of
+from regselect.formula.evaluation import Evaluator, State, evaluate, periods_of
 from regselect.formula.expressions import Variable
+from regselect.formula.functions.lags import continuing
 from regselect.formula.functions.values import label
-from regselect.formula.inversion import untransform
+from regselect.formula.inversion import solve, untransform
 from regselect.formula.parsing import parse_absorbed, parse_formula, parse_terms
 from regselect.formula.row_order import check_row_order
 from regselect.formula.syntax import quote
 from regselect.formula.terms import Formula, Term
 
 __all__ = [
+    "Evaluator",
     "Formula",
     "State",
     "Term",
     "Variable",
     "check_row_order",
+    "continuing",
     "evaluate",
     "label",
     "parse_absorbed",
@@ -30,5 +33,6 @@ __all__ = [
     "parse_terms",
     "periods_of",
     "quote",
+    "solve",
     "untransform",
 ]

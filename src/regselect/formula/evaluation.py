@@ -1,6 +1,7 @@
 """The values of a variable on some rows."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -40,7 +41,7 @@ def evaluate(
             return values
         if values.dtype.kind == "f":
             return values[None]
-    values = Evaluator(variable, columns, state, fitting, counted, codes or {}, index).checked(variable.tree)
+    values = Evaluator(variable, columns, state, fitting, counted, codes or {}, index).value(variable.tree)
     if isinstance(values, Factor):
         return pd.Categorical.from_codes(values.positions, pd.Index(values.levels), validate=False)
     if isinstance(values, pd.Index):
@@ -63,13 +64,25 @@ class Evaluator:
     codes: Codes = field(default_factory=dict)
     index: pd.Index | None = None
 
-    def checked(self, node: Node) -> Any:
-        """The value of a node. Whatever goes wrong is put down to the variable, or to its saved state."""
+    def value(self, node: Node) -> Any:
+        with self._explaining():
+            return self._value(node)
+
+    def periods(self) -> np.ndarray:
+        """Each row's time, in steps of one lag."""
+        with self._explaining():
+            return self._timeline.periods // self._timeline.step
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Whatever goes wrong is put down to the variable, or to its saved state."""
         try:
             with np.errstate(all="ignore"):
-                return self._value(node)
+                yield
         except RegselectError as error:
-            raise RegselectError(f"Cannot compute {self.variable.name!r}. {error}") from None
+            raise RegselectError(
+                f"Cannot {'use' if self.variable.is_column else 'compute'} {self.variable.name!r}. {error}"
+            ) from None
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             advice = "Check its arguments" if self.fitting else "If the model was loaded, its file may be damaged"
             raise RegselectError(
@@ -89,14 +102,14 @@ class Evaluator:
                 if function.kind is Kind.LEARNED:
                     values = [self._state(write(node)), *values]
                 elif function.kind is Kind.ACROSS_ROWS:
-                    values = [self.timeline, self._state(write(Call("lag", args))), *values]
+                    values = [self._timeline, self._state(write(Call("lag", args))), *values]
                 return function.apply(*values, **{key.replace(".", "_"): self._value(v) for key, v in keywords})
 
     def _state(self, key: str) -> TransformState:
         return TransformState(self.state, key, self.fitting, self.counted)
 
     @cached_property
-    def timeline(self) -> Timeline:
+    def _timeline(self) -> Timeline:
         lagged = self._column(self.variable.columns[0])
         return Timeline.of(self.variable.panel, self._column, lagged, self.index, self._state(""))
 
@@ -109,5 +122,4 @@ class Evaluator:
 
 def periods_of(columns: Mapping[str, Any], unit: str | None, time: str) -> np.ndarray:
     """Each row's time in steps of one lag, or NaN where it is missing. A repeated pair of unit and time is refused."""
-    evaluator = Evaluator(replace(Variable.column(time), panel=Panel(unit, time)), columns, {}, fitting=True)
-    return evaluator.timeline.periods // evaluator.timeline.step
+    return Evaluator(replace(Variable.column(time), panel=Panel(unit, time)), columns, {}, fitting=True).periods()

@@ -40,7 +40,7 @@ def untransform(response: Variable, values: np.ndarray) -> Untransformed | None:
     """The column behind a response's values, if the response is a known one-to-one function of that column alone."""
 
     def constant(node: Node) -> Any:
-        return None if columns_in(node) else Evaluator(response, {}, {}, fitting=True).checked(node)
+        return None if columns_in(node) else Evaluator(response, {}, {}, fitting=True).value(node)
 
     return solve(response.tree, values, response.columns[0], constant)
 

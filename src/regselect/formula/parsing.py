@@ -227,7 +227,7 @@ class _Expansion:
 
 
 def _lag_orders(variable: Variable, orders: Node) -> list[int]:
-    values = [] if columns_in(orders) else Evaluator(variable, {}, {}, fitting=True).checked(orders)
+    values = [] if columns_in(orders) else Evaluator(variable, {}, {}, fitting=True).value(orders)
     if not values or min(lags := {whole(k, "Each lag", -MAX_TERMS, MAX_TERMS) for k in values}) < 0:
         raise RegselectError(f"{variable.name!r} needs lags from 0 upwards, as in lag(x, 0:4).")
     return sorted(lags)

@@ -28,7 +28,7 @@ _UNIT_NAMES = ("id", "unit", "firm", "company", "state", "country", "region", "c
 
 def check_row_order(formula: Formula, table: Table) -> None:
     """Refuse lags by row order if a column of times runs backwards, starts again or is shared by several units."""
-    variable = next((v for v in (formula.response, *formula.variables, *formula.offsets) if v.across_rows), None)
+    variable = next((v for v in (formula.response, *formula.inputs) if v.across_rows), None)
     if variable is None or variable.panel.time:
         return
     unit = variable.panel.unit

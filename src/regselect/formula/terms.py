@@ -9,6 +9,7 @@ from math import comb
 from typing import Any, Self
 
 from regselect.formula.expressions import Variable, columns_in, current_columns
+from regselect.formula.functions.lags import Panel
 
 Term = tuple[Variable, ...]
 
@@ -43,11 +44,25 @@ class Formula:
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
 
     @cached_property
+    def inputs(self) -> tuple[Variable, ...]:
+        """The variables that a prediction needs."""
+        return tuple(dict.fromkeys([*self.variables, *self.offsets, *(v for term in self.absorbed for v in term)]))
+
+    @property
+    def panel(self) -> Panel:
+        """The columns that the lags among the inputs go by."""
+        return next((variable.panel for variable in self.inputs if variable.across_rows), Panel())
+
+    @cached_property
     def lagged_columns(self) -> frozenset[str]:
         """The columns of which a prediction needs only earlier values. New rows may lack them."""
-        inputs = [*self.variables, *self.offsets, *(variable for term in self.absorbed for variable in term)]
-        lagged = frozenset(name for v in inputs if v.across_rows for name in columns_in(v.tree))
-        return lagged and lagged.difference(*({*current_columns(v.tree), *v.panel} for v in inputs))
+        lagged = frozenset(name for v in self.inputs if v.across_rows for name in columns_in(v.tree))
+        return lagged and lagged.difference(self.panel, *(current_columns(v.tree) for v in self.inputs))
+
+    @property
+    def fed_back(self) -> str | None:
+        """The response's column, if its lags are among the inputs."""
+        return next((name for name in self.response.columns if name in self.lagged_columns), None)
 
     @cached_property
     def names(self) -> tuple[str, ...]:

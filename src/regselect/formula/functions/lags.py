@@ -15,9 +15,7 @@ from regselect.formula.functions.rowwise import arithmetic
 from regselect.formula.functions.values import Factor, TransformState, is_missing, label, numbers, whole
 from regselect.limits import MAX_TERMS
 
-FITTED_ROWS = "fitted rows"
-"""The key in a state of what recognises the fitting rows. Without it, all rows are taken to follow them."""
-
+_FITTED_ROWS = "fitted rows"  # the key in a state of what recognises the fitting rows
 _UNRELATED = -(2**40)  # a period for rows that no history comes before
 _OPENINGS = (1, 2, 4, 8, 16, 64, 256)  # lengths of the first rows whose checksums are stored
 
@@ -48,7 +46,7 @@ class Timeline:
             periods, step = _periods(_times(column(panel.time)), units, panel, replace(state, key="time"))
         else:
             order = pd.Series(units.positions).groupby(units.positions)  # the last fitted row of a unit is period -1
-            start = _first_period(lagged, index, panel, replace(state, key=FITTED_ROWS))
+            start = _first_period(lagged, index, panel, replace(state, key=_FITTED_ROWS))
             periods = -1.0 - order.cumcount(ascending=False) if state.fitting else order.cumcount() + float(start)
             step = 1
         return cls(units, np.where(units.positions < 0, np.nan, periods), step)
@@ -111,6 +109,11 @@ def _first_period(lagged: Any, index: pd.Index | None, panel: Panel, state: Tran
             return _UNRELATED
     length, checksum = max(pair for pair in zip(_OPENINGS, fitted["checksums"], strict=False) if pair[0] <= n_rows)
     return _UNRELATED if _checksum(lagged, length) == checksum else 0
+
+
+def continuing(state: dict[str, Any]) -> dict[str, Any]:
+    """A variable's state under which all rows follow the fitted ones, whatever their index and values."""
+    return {key: value for key, value in state.items() if key != _FITTED_ROWS}
 
 
 def _ends(index: pd.Index | None) -> list[Any] | None:
