@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regselect import RegselectError
-from regselect.design import build_design
+from regselect.design import Specification, build_design
 
 
 def test_rows_stay_aligned_and_only_columns_in_use_are_needed(mixed, full):
@@ -86,3 +86,26 @@ def test_a_pickle_holds_no_rows_but_a_copy_does(mixed, given):
     with pytest.raises(RegselectError, match="pickled result"):
         pickle.loads(saved).rows()
     assert len(copy.deepcopy(design).all_rows().y) == 12_000
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + a + offset(z)", "y ~ x + a + offset(z) | c + b"])
+def test_some_of_the_rows_give_the_design_of_those_rows(mixed, full, formula):
+    rng, spec = np.random.default_rng(0), Specification(weights="z")
+    rows, y = rng.choice(np.flatnonzero(mixed.c != "x"), 100), rng.normal(size=100)
+    taken = build_design(formula, mixed, spec).take(rows, y)
+    expected = build_design(formula, mixed.iloc[rows].assign(y=y), spec)
+    assert (full(taken).rank, taken.n_obs) == (full(expected).rank, 100)
+    assert_allclose([*full(taken).beta, full(taken).rss], [*full(expected).beta, full(expected).rss])
+    if taken.absorbed:
+        assert np.isnan(taken.absorbed.effects([], [])[0]).tolist() == [False, False, False, True]
+        assert_allclose(taken.absorbed.raw_rows().y, y)
+
+
+@pytest.mark.parametrize("absorbed", ["", " | c"])
+def test_transforms_can_learn_again_from_training_rows(mixed, absorbed):
+    data, training = mixed.assign(z=mixed.z.mask(mixed.index < 10)), np.arange(110) < 50
+    design = build_design(f"y ~ center(x) + z{absorbed}", data).relearned(training)
+    rows = design.absorbed.raw_rows() if absorbed else design.all_rows()
+    assert_allclose(rows.x[:, 0], data.x[10:] - data.x[10:60].mean())
+    plain = build_design("y ~ log(x) + z", data)
+    assert plain.relearned(training) is plain

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from regselect.design.request import Request
 from regselect.design.rows import AliasedRows, CheckedRows, HeldRows, Rows, TableRows, gathered
 from regselect.design.scanning.passes import Scan
 from regselect.design.scanning.screening import response_kind
+from regselect.design.scanning.summary import summarise
 from regselect.errors import RegselectError
 from regselect.formula import Formula
 from regselect.layout import Layout
@@ -73,7 +75,18 @@ def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
         absorbed,
         source,
         encoder,
+        partial(_relearned, request, replace(scan, whole=None), formula) if summary.states else None,
     )
+
+
+def _relearned(request: Request, scan: Scan, formula: Formula, training: np.ndarray) -> Design | None:
+    """The design whose transforms learn from the rows at these positions, if that makes any difference."""
+    (chunk,) = scan.chunks
+    plan = replace(scan.plan, training=np.isin(np.arange(len(chunk.index)), training))
+    summary = summarise(chunk, plan, left_out=(), alone=True)
+    if summary.states == scan.summary.states:
+        return None
+    return assemble(request, replace(scan, summary=summary, whole=chunk if plan.absorbed else None), formula)
 
 
 def joint_triangle(request: Request, scan: Scan, designs: Sequence[Design]) -> tuple[Triangle, tuple[np.ndarray, ...]]:

@@ -1,7 +1,7 @@
 """The design: all that the search and the results know of the data."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from regselect.design.absorbing.absorbed import Absorbed
 from regselect.design.encoding.encoder import Encoder
-from regselect.design.rows import Rows, gathered, no_rows_held
+from regselect.design.rows import HeldRows, Rows, gathered, no_rows_held
 from regselect.layout import Layout
 from regselect.qr import Triangle
 
@@ -32,6 +32,7 @@ class Design:
     absorbed: Absorbed | None = field(default=None, repr=False)  # if any, the triangle and rows are what it leaves
     _source: Iterable[Rows] | None = field(default=None, repr=False)
     _encoder: Encoder | None = field(default=None, repr=False)  # None where each column of an array is a term
+    _relearn: Callable[[np.ndarray], "Design | None"] | None = field(default=None, repr=False)
 
     @property
     def n_obs(self) -> int:
@@ -62,8 +63,29 @@ class Design:
             raise no_rows_held()
         return gathered(self._source, self.n_obs, len(self.column_names))
 
+    def take(self, rows: np.ndarray, y: np.ndarray | None = None) -> "Design":
+        """The same terms and columns on some of the rows used, which may repeat, and perhaps with another y."""
+        taken = (self.absorbed.raw_rows() if self.absorbed else self.all_rows()).take(rows)
+        if y is not None:
+            taken = replace(taken, y=np.asarray(y, dtype=float))
+        if self.absorbed:
+            triangle, taken, absorbed = self.absorbed.among(rows, taken)
+            layout = replace(self.layout, absorbed_rank=absorbed.rank)
+        else:
+            triangle, layout, absorbed = Triangle.of(taken.x, taken.target, taken.weights), self.layout, None
+        return replace(
+            self, triangle=triangle, layout=layout, absorbed=absorbed, _source=HeldRows(taken), _relearn=None
+        )
+
+    def relearned(self, training: np.ndarray) -> "Design":
+        """The design in which transforms such as splines learn only from a mask of the rows used; or else this one."""
+        positions = self.all_rows().positions
+        assert positions is not None
+        return (self._relearn and self._relearn(positions[training])) or self
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_all_rows"} | {"_source": None}
+        without_rows = {"_source": None, "_relearn": None}
+        return {name: value for name, value in self.__dict__.items() if name != "_all_rows"} | without_rows
 
     def __deepcopy__(self, memo: Any) -> "Design":
         return self  # it never changes, and a copy by way of its pickled state would lose the rows

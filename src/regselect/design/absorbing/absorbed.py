@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from regselect.design.absorbing.levels import AbsorbedLevels
 from regselect.design.absorbing.projection import Projection
 from regselect.design.absorbing.rank import connections, rank
-from regselect.design.rows import Rows, data_changed, gathered, no_rows_held
+from regselect.design.rows import HeldRows, Rows, data_changed, gathered, no_rows_held
 from regselect.qr import Triangle
 from regselect.qr.rounding import impose, make_exact
 
@@ -52,7 +53,11 @@ class Absorbed:
         return np.setdiff1d(term_of, term_of[~self.constant_columns]).tolist()
 
     def raw_rows(self) -> Rows:
-        """The rows as they were before absorbing, with their offset. They are read again."""
+        """The rows as they were before absorbing, with their offset. The first call reads them again."""
+        return self._raw_rows
+
+    @cached_property
+    def _raw_rows(self) -> Rows:
         rows = gathered(self._raw or (), len(self.codes[0]), len(self.constant_columns))
         if _checksum(rows) != self._checksum:
             raise data_changed()
@@ -75,17 +80,28 @@ class Absorbed:
 
     def effects(self, columns: Sequence[int] | np.ndarray, coef: np.ndarray) -> list[np.ndarray]:
         """Each factor's effects in the least-squares model with these coefficients for these columns of X."""
-        return self._by_factor(self._effects[:, -1] - self._effects[:, np.asarray(columns, dtype=int)] @ coef)
+        effects = self._effects[:, -1] - self._effects[:, np.asarray(columns, dtype=int)] @ coef
+        return np.split(effects, np.cumsum(self.n_levels)[:-1])
 
     def effects_of(self, values: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
         """Each factor's effects in a regression of these values on the factors alone."""
-        return self._by_factor(Projection(self.codes, weights).remove(np.array(values, dtype=float)[:, None])[:, 0])
+        projection = Projection(self.codes, weights)
+        effects = projection.remove(np.array(values, dtype=float)[:, None])[:, 0]
+        parts = (effects[span] for span in projection.spans)
+        return [np.append(own, np.full(n - len(own), np.nan)) for own, n in zip(parts, self.n_levels, strict=True)]
 
-    def _by_factor(self, effects: np.ndarray) -> list[np.ndarray]:
-        return np.split(effects, np.cumsum(self.n_levels)[:-1])
+    def among(self, rows: np.ndarray, raw: Rows) -> tuple[Triangle, Rows, "Absorbed"]:
+        """As `within`, for some of the rows. The codes stay as they are, and a level with no rows has the effect NaN."""
+        codes = tuple(own[rows] for own in self.codes)
+        dense, present = zip(*(pd.factorize(own) for own in codes), strict=True)
+        triangle, left, absorbed = within(replace(raw, x=np.array(raw.x, order="F")), self.levels, dense, HeldRows(raw))
+        starts = np.cumsum([0, *self.n_levels[:-1]])
+        effects = np.full(self._effects.shape, np.nan)
+        effects[np.concatenate([start + own for start, own in zip(starts, present, strict=True)])] = absorbed._effects
+        return triangle, left, replace(absorbed, levels=self.levels, _effects=effects, _codes=codes)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_codes": None, "_raw": None}
+        return {name: v for name, v in self.__dict__.items() if name != "_raw_rows"} | {"_codes": None, "_raw": None}
 
 
 def within(

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,11 @@ class Values:
         chunk: Chunk,
         variables: Iterable[Variable],
         states: States,
+        absorbed: Iterable[Term] = (),
+        weights: str | None = None,
         *,
         fitting: bool = False,
-        weights: str | None = None,
-        absorbed: Iterable[Term] = (),
+        training: np.ndarray | None = None,
     ) -> None:
         self.chunk = chunk
         self.numbers: dict[Variable, np.ndarray] = {}  # each is columns × rows
@@ -39,15 +41,20 @@ class Values:
         gaps = {} if self.weights is None else {str(weights): np.isnan(self.weights)}
         infinite = {}
         labels = {variable for term in absorbed for variable in term if variable.is_column}
+        learned_from = counted if training is None else training
+        context: dict[str, Any] = {
+            "fitting": fitting,
+            "counted": learned_from,
+            "codes": chunk.codes,
+            "index": chunk.index,
+        }
         with np.errstate(all="ignore"):
             for variable in variables:
                 state = states.get(variable, {})
                 if labels and variable in labels and chunk.columns[variable.name].dtype.kind == "M":
                     values = pd.Categorical(chunk.columns[variable.name]).rename_categories(str)
                 else:
-                    values = evaluate(
-                        variable, chunk.columns, state, fitting=fitting, counted=counted, codes=chunk.codes
-                    )
+                    values = evaluate(variable, chunk.columns, state, **context)
                 if state:
                     states[variable] = state
                 if isinstance(values, pd.Categorical):

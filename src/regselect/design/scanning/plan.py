@@ -23,6 +23,7 @@ class Plan:
     unit: str | None = None
     time: str | None = None
     others: tuple[Formula, ...] = ()  # formulas that only decide the rows
+    training: np.ndarray | None = None  # a mask of the rows that transforms learn from, if not all
 
     @property
     def first(self) -> Formula:
@@ -70,7 +71,9 @@ class Plan:
         return replace(self, formulas=tuple(formula.without(names) for formula in self.formulas)) if names else self
 
     def values(self, chunk: Chunk, states: States, *, fitting: bool = False) -> Values:
-        values = Values(chunk, self.variables, states, fitting=fitting, weights=self.weights, absorbed=self.absorbed)
+        values = Values(
+            chunk, self.variables, states, self.absorbed, self.weights, fitting=fitting, training=self.training
+        )
         if (trials := self.trials(values)) is not None:
             successes = values.column(self.first.response, "response")
             values.refuse(

@@ -16,7 +16,7 @@ IDENTIFIER = "a different text in every row or nearly so, like an identifier"
 DATES = "dates. To fit one, make a number or a factor of it"
 
 _ID_WORD = re.compile(r"(?i:(?<![^\W_])(?:id|identifier)(?![^\W_]))|(?<=[a-z])I[Dd]$")
-_NUMBER_WORD = re.compile(r"(?i)(?:(?<![^\W_])(?:no|nr|number|code|key)|id|#)\W*$")
+_NUMBER_WORD = re.compile(r"(?i)(?:(?<![^\W_])(?:no|nr|number|code|key)|(?<![aeiou])id|#)\W*$")
 _TIME_WORD = re.compile(r"(?i)year|month|week|day|hour|time|period|quarter|trend|^t$")
 _SAMPLED_ROWS = 2000
 
