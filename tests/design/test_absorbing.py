@@ -169,7 +169,6 @@ def test_raw_rows_are_refused_once_changed_or_pickled(monkeypatch):
     design = build_design("y ~ a | f", data)
     with pytest.raises(RegselectError, match="pickled"):
         pickle.loads(pickle.dumps(design)).absorbed.raw_rows()
-    design.absorbed.raw_rows()
     data.a.to_numpy().base[0] += 1
     with pytest.raises(RegselectError, match="changed"):
         design.absorbed.raw_rows()

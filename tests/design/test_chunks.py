@@ -85,7 +85,7 @@ def test_a_typed_order_of_levels_survives_chunks_that_lack_some(mixed):
 
 def test_a_late_level_or_a_constant_column_costs_no_second_pass(late, tmp_path, monkeypatch):
     passes, chunks = [], Table.chunks
-    monkeypatch.setattr(Table, "chunks", lambda *args: passes.append(1) or chunks(*args))
+    monkeypatch.setattr(Table, "chunks", lambda *args, **how: passes.append(1) or chunks(*args, **how))
     build_design("y ~ .", write(tmp_path, late.assign(one=1), [60, 110], "parquet"))
     assert len(passes) == 1
 

@@ -189,7 +189,7 @@ def test_names_and_cells_never_run(tmp_path, full):
     [
         (lambda d: ("mpg ~ .", d.assign(mpg=0.1), {}), "'mpg' is constant"),
         (lambda d: (d.to_numpy(), np.full(32, 0.1), {}), "'y' is constant"),
-        (lambda d: (d, ["a", "b"] * 16, {}), "text"),
+        (lambda d: (d, list("abcd") * 8, {}), "text"),
         (lambda d: ("mpg ~ .", d.assign(wt=d.wt.mask(d.index == 4, -np.inf)), {}), "'wt' is infinite.*index 4"),
         (lambda d: (np.c_[d.wt, d.hp / d.am], d.mpg, {}), "'x1' is infinite"),
         (lambda d: (d.to_numpy(), d.mpg / d.am, {}), "'y' is infinite"),

@@ -26,7 +26,7 @@ def test_rows_stay_aligned_and_only_columns_in_use_are_needed(mixed, full):
     [
         ({"cyl": [5], "gear": [4], "wt": [3]}, r"'C\(cyl\)' has the level '5'"),
         ({"cyl": [8], "gear": [4], "wt": [3]}, "'8:4'.*never occurred together"),
-        ({"cyl": [4], "gear": [4], "wt": ["heavy"]}, "'wt' was numeric"),
+        ({"cyl": [4], "gear": [4], "wt": ["heavy"]}, "'wt' has 'heavy'"),
         ({"cyl": [4], "gear": [4], "wt": [np.inf]}, "infinite"),
         ({"cyl": [4], "gear": [4]}, "Unknown column 'wt'"),
         (np.ones((2, 3)), "3 columns"),

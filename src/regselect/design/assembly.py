@@ -1,5 +1,6 @@
 """From the scan of a table to a design."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -44,14 +45,14 @@ def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
         groups,
         [term for term, _ in numbered],
         names,
-        request.spec.read,
+        request.table.schema,
         request.positional(formula),
         summary.states,
-        summary.levels,
         {crossed: summary.ordered(crossed) for crossed in summary.cells},
         summary.response_levels,
         absorbed.levels if absorbed else AbsorbedLevels(),
-    )
+        tuple(map(request.table.resolve, request.spec.read.categorical)),
+    ).trimmed()
     kept, requires = request.constraints.resolve(
         formula.names, formula.needs, lambda text: request.find(text, formula.terms, factors)
     )
@@ -144,7 +145,14 @@ def _within(
 
 def _precisions(request: Request, scan: Scan, keys: Sequence[ColumnKey]) -> np.ndarray:
     """For each column of X, the share of its length that storing the data may have changed."""
-    return np.zeros(len(keys))
+    stored = {name: kind.precision for name, kind in request.table.schema.items() if kind.precision}
+    if not stored:
+        return np.zeros(len(keys))
+    # A column's powers are all computed from the same stored numbers, so rounding cannot be what relates them.
+    widths = scan.summary.widths
+    uses = Counter(name for variable in widths for name in variable.columns * widths[variable])
+    precision = {v: max(stored.get(name, 0) if uses[name] == 1 else 0 for name in v.columns) for v in widths}
+    return np.array([max(precision.get(variable, 0) for variable in variables) for variables, _, _ in keys], float)
 
 
 def _lengths(triangle: Triangle) -> np.ndarray:

@@ -99,7 +99,7 @@ def _of_arrays(x: Any, y: Any, spec: Specification) -> Design | None:
     extras = spec.offset, spec.trials, spec.unit, spec.time
     if isinstance(spec.weights, str) or spec.cluster or spec.absorb or any(extra is not None for extra in extras):
         return None
-    response, y = name_of(y), as_vector(y, "y", x)
+    response, y = name_of(y), as_vector(y, "y", x, factor=True)
     weights = None if spec.weights is None else as_vector(spec.weights, "weights", x)
     names, constraints = array_names(x.shape[1]), Constraints(spec)
     if len(x) < 2 or len(y) != len(x) or y.dtype.kind != "f" or not constraints.names.issubset(names):

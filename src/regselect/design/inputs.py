@@ -42,6 +42,8 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Any:
         return pd.DataFrame(data) if isinstance(data, list | tuple) else data
     if array.ndim == 1:
         array = array[:, None] if names is None or len(names) == 1 else array[None]
+    if array.dtype.kind == "c":
+        raise RegselectError("X is complex. Take its real part.")
     if array.ndim != 2:
         raise RegselectError(f"X has {array.ndim} dimensions. Give it rows and columns.")
     if names is not None and array.shape[1] != len(names):
@@ -52,8 +54,8 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Any:
     return pd.DataFrame(array, columns=list(names or array_names(array.shape[1])), copy=False)
 
 
-def as_vector(values: Any, what: str, data: Any, *, numeric: bool = True) -> np.ndarray:
-    """A private copy of the values that go with the rows of the data, by position."""
+def as_vector(values: Any, what: str, data: Any, *, numeric: bool = True, factor: bool = False) -> Any:
+    """A private copy of the values that go with the rows of the data, by position. They may be a `factor`."""
     if isinstance(values, pd.Series | pd.DataFrame) and isinstance(data, pd.Series | pd.DataFrame):
         _check_order(values.index, data.index, what)
     array = as_array(values)
@@ -65,8 +67,11 @@ def as_vector(values: Any, what: str, data: Any, *, numeric: bool = True) -> np.
         raise RegselectError(f"{what} must be one column with a value for each row, not {given}.")
     if not numeric:
         return array.copy()
-    if array.dtype.kind not in "fiub":
-        (frame,) = open_table({what: array}).chunks([what])
+    categorical = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
+    if array.dtype.kind not in "fiub" or (factor and categorical):
+        (frame,) = open_table({what: pd.Categorical(values) if categorical else array}).chunks([what])
+        if factor and frame[what].dtype == "category":
+            return frame[what].array
         if (array := frame[what].to_numpy()).dtype.kind != "f":
             raise RegselectError(f"{what} holds text or dates. Give numbers.")
     return np.array(array, dtype=float)

@@ -20,7 +20,16 @@ from regselect.design.inputs import as_vector, fresh_name, name_of
 from regselect.design.scanning.plan import Plan
 from regselect.design.specification import Specification
 from regselect.errors import RegselectError, option
-from regselect.formula import Formula, Term, Variable, parse_absorbed, parse_formula, parse_terms, quote
+from regselect.formula import (
+    Formula,
+    Term,
+    Variable,
+    check_row_order,
+    parse_absorbed,
+    parse_formula,
+    parse_terms,
+    quote,
+)
 
 _WIDE = 50  # levels of a kept factor, past which absorbing it is quicker than coding it
 _WIDE_IN_CHUNKS = 500  # the same for data in several chunks, which absorbing has to gather in memory
@@ -34,7 +43,7 @@ class Request:
         if len(spec.cluster) > 2:
             raise RegselectError(f"{option('cluster')} takes one or two columns, not {len(spec.cluster)}.")
         self.data, self.spec, self.constraints = data, spec, Constraints(spec)
-        self.table = open_table(data, spec.read)
+        self.table = open_table(data, spec.read, threads=spec.threads)
         self.arrays: dict[str, np.ndarray] = {}
         self.roles: dict[str, str] = {}  # what each column that `.` skips holds
         self.weights = self._column(spec.weights, "weights", "the weights")
@@ -54,18 +63,20 @@ class Request:
         self.roles[column := self.table.resolve(given)] = role
         return column
 
-    def attach(self, values: Any, name: str, numeric: bool = True) -> str:
+    def attach(self, values: Any, name: str, numeric: bool = True, factor: bool = False) -> str:
         """Add an array with a value for each row, and return the name that it goes by."""
         fresh = fresh_name(name, {*self.table.columns, *self.arrays})
-        self.arrays[fresh] = as_vector(values, name, self.data, numeric=numeric)
+        self.arrays[fresh] = as_vector(values, name, self.data, numeric=numeric, factor=factor)
         return fresh
 
     def parse(self, text: str) -> Formula:
-        return self._completed(parse_formula(text, self.table, self._candidates(), unit=self.unit, time=self.time))
+        formula = parse_formula(text, self.table, self._candidates(), unit=self.unit, time=self.time)
+        check_row_order(formula, self.table)
+        return self._completed(formula)
 
     def all_columns(self, y: Any = None) -> Formula:
         """`response ~ .`, where the response is an array or else the column that the specification names."""
-        response = self.table.resolve(str(self.spec.response)) if y is None else self.attach(y, name_of(y))
+        response = self.table.resolve(str(self.spec.response)) if y is None else self.attach(y, name_of(y), factor=True)
         return self._completed(Formula.of_columns(response, self._candidates(response), True))
 
     def _candidates(self, response: str | None = None) -> list[str]:

@@ -90,7 +90,7 @@ class TableRows:
                 plan.trials(values),
                 tuple(coder.codes(values, name) for coder, name in zip(coders, plan.clusters, strict=True)),
                 None if plan.unit is None else unit_coder.codes(values, plan.unit),
-                None if plan.time is None else _periods(values, plan.time),
+                plan.periods(chunk),
                 positions,
             )
             for rows, x in expand(values, self.groups):
@@ -110,10 +110,6 @@ class _Coder:
         codes = np.full(len(values.chunk.index), -1)
         codes[values.used] = own if self._seen is labels else self._seen.get_indexer(labels)[own]
         return codes
-
-
-def _periods(values: Values, name: str) -> np.ndarray:
-    return pd.factorize(values.chunk.columns[name], sort=True)[0]
 
 
 def gathered(source: Iterable[Rows], n_rows: int, n_columns: int) -> Rows:

@@ -91,7 +91,7 @@ class Absorbed:
         return [np.append(own, np.full(n - len(own), np.nan)) for own, n in zip(parts, self.n_levels, strict=True)]
 
     def among(self, rows: np.ndarray, raw: Rows) -> tuple[Triangle, Rows, "Absorbed"]:
-        """As `within`, for some of the rows. The codes stay as they are, and a level with no rows has the effect NaN."""
+        """As `within`, for some of the rows. The codes stay as they are; a level with no rows has the effect NaN."""
         codes = tuple(own[rows] for own in self.codes)
         dense, present = zip(*(pd.factorize(own) for own in codes), strict=True)
         triangle, left, absorbed = within(replace(raw, x=np.array(raw.x, order="F")), self.levels, dense, HeldRows(raw))

@@ -1,8 +1,8 @@
 """The columns in use, chunk by chunk: those of a table, and arrays that go with its rows."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -42,22 +42,35 @@ class ChunkReader:
     names: Sequence[str]
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)  # matched to the rows by position
     gathered: bool = False  # whether all rows come in one chunk
+    implied: Collection[str] = ()  # these three are as in `Table.chunks`
+    labels: Collection[str] = ()
+    verbatim: Sequence[str] = ()
 
     def __iter__(self) -> Iterator[Chunk]:
-        frames = self.table.chunks(self.names)
+        frames = self.table.chunks(self.names, implied=self.implied, labels=self.labels, verbatim=self.verbatim)
         start = 0
         for frame in [_gathered(list(frames))] if self.gathered else frames:
             rows = slice(start, start := start + len(frame))
             if all(len(values) >= start for values in self.arrays.values()):
                 chunk = Chunk.of(frame, self.table.in_file)
                 chunk.columns.update((name, values[rows]) for name, values in self.arrays.items())
-                yield chunk
+                yield replace(chunk, codes=self._codes(chunk))
         for name, values in self.arrays.items():
             _check_length(name, values, start)
 
     def partitions(self) -> list[Any] | None:
         """Delayed frames, if the table is a Dask DataFrame whose partitions can be reduced one by one."""
-        return None if self.gathered or self.arrays else self.table.partitions(self.names)
+        if self.gathered or self.arrays:
+            return None
+        return self.table.partitions(self.names, implied=self.implied, labels=self.labels)
+
+    def _codes(self, chunk: Chunk) -> dict[str, dict[Hashable, float]]:
+        factors = [name for name, cells in chunk.columns.items() if isinstance(cells, pd.Categorical)]
+        return {
+            name: {level: code for level, code in zip(kind.levels, kind.codes, strict=True) if code is not None}
+            for name, kind in (self.table.schema.only(factors) if factors else {}).items()
+            if kind.codes
+        }
 
 
 def _check_length(name: str, values: np.ndarray, n_rows: int) -> None:
@@ -65,20 +78,20 @@ def _check_length(name: str, values: np.ndarray, n_rows: int) -> None:
         raise RegselectError(f"The data has {n_rows:,} rows but {name} has {len(values):,}. Give one value a row.")
 
 
-def merge_levels(first: Sequence[Hashable], second: Sequence[Hashable]) -> list[Hashable]:
-    """The levels of two chunks, in the order that they would have in one."""
-    both = list(dict.fromkeys([*first, *second]))
-    if len(both) == len(first):
-        return both
-    return list(second) if len(both) == len(second) else sort_levels(both)
+def merge_levels(*orders: list[Hashable]) -> list[Hashable]:
+    """The levels of several chunks, in the order that they would have in one."""
+    levels = list(dict.fromkeys(chain(*orders)))
+    return next((order for order in orders if len(order) == len(levels)), None) or sort_levels(levels)
 
 
 def _gathered(frames: list[pd.DataFrame]) -> pd.DataFrame:
     if len(frames) == 1:
         return frames[0]
-    levels = {
-        name: reduce(merge_levels, (frame[name].astype("category").cat.categories.tolist() for frame in frames))
-        for name in frames[-1].select_dtypes("category")
-    }
-    whole = pd.concat(frames)
-    return whole.assign(**{name: pd.Categorical(whole[name].astype(object), order) for name, order in levels.items()})
+    factors = frames[-1].select_dtypes("category").columns
+    whole = pd.concat([frame.drop(columns=factors) for frame in frames])
+    for name in factors:
+        parts = [frame[name].astype("category").array for frame in frames]
+        levels = pd.Index(merge_levels(*(part.categories.tolist() for part in parts)))
+        codes = [np.append(levels.get_indexer(part.categories), -1)[part.codes] for part in parts]
+        whole[name] = pd.Categorical.from_codes(np.concatenate(codes), levels)
+    return whole

@@ -1,7 +1,7 @@
 """The finished coding of a formula, which turns any rows into X."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from regselect.data import KnownLevels, ReadOptions, Reinterpreted, listed, open_table
+from regselect.data import ColumnType, ReadOptions, Schema, Table, listed, open_table, verbatim_name
 from regselect.design.absorbing.levels import AbsorbedLevels
 from regselect.design.encoding import saving
 from regselect.design.encoding.chunks import Chunk, ChunkReader
@@ -40,20 +40,20 @@ class Encoder:
     groups: Sequence[ColumnGroup]
     term_of_group: Sequence[int]
     column_names: tuple[str, ...]
-    read: ReadOptions
+    schema: Schema
     positional: tuple[str, ...]  # the names of a bare array's columns
     states: States = field(default_factory=dict)
-    levels: dict[Variable, list[Hashable]] = field(default_factory=dict)
     cells: Mapping[Term, list[Cell]] = field(default_factory=dict)  # those of the fitting data, in order
     response_levels: tuple[str, ...] | None = None
     absorbed: AbsorbedLevels = field(default_factory=AbsorbedLevels)
+    declared: tuple[str, ...] = ()  # the columns that an option made factors
 
     @classmethod
     def of_columns(cls, response: str, names: tuple[str, ...], intercept: bool) -> Self:
         """For an X whose columns are its terms."""
         formula = Formula.of_columns(response, names, intercept)
         groups = [ColumnGroup(Product(term), [()], 1) for term in formula.terms]
-        return cls(formula, groups, range(len(names)), names, ReadOptions(), names)
+        return cls(formula, groups, range(len(names)), names, Schema(dict.fromkeys(names, ColumnType("number"))), names)
 
     @property
     def response(self) -> str:
@@ -85,8 +85,7 @@ class Encoder:
         """Text that refits these terms, even without the option that made a column of numbers a factor."""
 
         def text(variable: Variable) -> str:
-            declared = variable.is_column and variable.name.casefold() in map(str.casefold, self.read.categorical)
-            return f"C({variable.text})" if declared else variable.text
+            return f"C({variable.text})" if variable.is_column and variable.name in self.declared else variable.text
 
         terms = (term for term in self.parsed.terms if term not in self.parsed.absorbed)
         return self.parsed.spell([":".join(map(text, term)) for term in terms])
@@ -96,8 +95,6 @@ class Encoder:
         numbers = {term: number for number, term in enumerate(sorted(set(terms)))}
         parsed = replace(self.parsed, terms=tuple(self.parsed.terms[term] for term in numbers), implied=frozenset())
         groups = [group for group, term in zip(self.groups, self.term_of_group, strict=True) if term in numbers]
-        crossed = {group.product.factors for group in groups} | set(zip(parsed.variables))
-        variables = set(_inputs(parsed))
         return replace(
             self,
             parsed=parsed,
@@ -106,30 +103,72 @@ class Encoder:
             column_names=tuple(
                 n for n, t in zip(self.column_names, self.term_of.tolist(), strict=True) if t in numbers
             ),
+        ).trimmed()
+
+    def trimmed(self) -> "Encoder":
+        """The encoder less what it knows of variables that its formula lacks."""
+        variables = {self.parsed.response, *_inputs(self.parsed)}
+        columns = {name for variable in variables for name in variable.columns}
+        crossed = {group.product.factors for group in self.groups}
+        crossed |= {(factor,) for factors in crossed for factor in factors}
+        return replace(
+            self,
+            schema=self.schema.only(name for name in self.schema if name in columns),
             states={variable: state for variable, state in self.states.items() if variable in variables},
             cells={factors: cells for factors, cells in self.cells.items() if factors in crossed},
+            declared=tuple(name for name in self.declared if name in columns),
         )
 
     def batches(
         self, data: Any, read: ReadOptions | None = None, verbatim: Sequence[str] = (), threads: int | None = None
     ) -> Iterator[Batch]:
         """X for new rows, a few megabytes at a time and in at least one batch. `read` describes a new file."""
-        variables = _inputs(self.parsed)
-        values = Values(self._read(data, variables), variables, self.states, absorbed=self.parsed.absorbed)
+        gathered = any(variable.across_rows for variable in _inputs(self.parsed))
+        for chunk in self._chunks(data, read, threads, gathered=gathered, verbatim=verbatim):
+            yield from self.encode(chunk, verbatim)
+
+    def read_whole(
+        self, data: Any, read: ReadOptions | None = None, threads: int | None = None, response: bool = False
+    ) -> Chunk:
+        """All new rows in one chunk, perhaps with the response's columns, which are missing values if absent."""
+        (chunk,) = self._chunks(data, read, threads, self.parsed.response.columns if response else (), gathered=True)
+        return chunk
+
+    def encode(self, chunk: Chunk, verbatim: Sequence[str] = ()) -> Iterator[Batch]:
+        """The batches of one chunk."""
+        values = Values(chunk, _inputs(self.parsed), self.states, self.parsed.absorbed)
         self._check(values)
-        yield from self._batches(values)
+        offset, codes = values.offset(self.parsed.offsets), self.absorbed.codes(values)
+        copied = None
+        if verbatim:
+            copied = pd.DataFrame(
+                {name: np.asarray(chunk.columns[verbatim_name(name)]) for name in verbatim}, chunk.index
+            )
+
+        def batch(rows: slice, positions: Any, x: np.ndarray) -> Batch:
+            if len(x) < rows.stop - rows.start:
+                used, x = x, np.full((rows.stop - rows.start, x.shape[1]), np.nan)
+                x[positions - rows.start] = used
+            own = None if offset is None else offset[rows], None if copied is None else copied.iloc[rows]
+            return Batch(chunk.index[rows], x, *own, tuple(levels[rows] for levels in codes))
+
+        start = 0
+        for positions, x in expand(values, self.groups):
+            stop = positions.stop if isinstance(positions, slice) else positions[-1] + 1
+            yield batch(slice(start, start := stop), positions, x)
+        if start < len(chunk.index) or not start:
+            yield batch(slice(start, len(chunk.index)), np.empty(0, int), np.empty((0, len(self.column_names))))
 
     def to_dict(self) -> dict[str, Any]:
-        """As plain JSON values."""
+        """As plain JSON values, in which a variable goes by its text."""
         return {
             "formula": self.parsed.to_json(),
             "response_levels": None if self.response_levels is None else list(self.response_levels),
+            "schema": self.schema.to_dict(),
+            "declared_factors": list(self.declared),
             "array_columns": list(self.positional),
             "learned": {variable.text: deepcopy(state) for variable, state in self.states.items()},
-            "levels": [
-                {"factors": saving.texts(factors), "cells": list(map(list, cells))}
-                for factors, cells in self.cells.items()
-            ],
+            "levels": [saving.cells_to_json(factors, cells) for factors, cells in self.cells.items()],
             "column_names": list(self.column_names),
             "columns": list(map(saving.group_to_json, self.groups, self.term_of_group)),
             "absorbed": self.absorbed.to_json(),
@@ -139,55 +178,28 @@ class Encoder:
     def from_dict(cls, saved: Any) -> Self:
         """The inverse of `to_dict`. Damaged input raises ValueError, TypeError, KeyError or IndexError."""
         parsed = Formula.from_json(saved["formula"])
-        cells = {}
-        for entry in saving.items(saved["levels"], dict):
-            factors = saving.named(entry["factors"], parsed.variables)
-            cells[factors] = saving.cells_from_json(entry["cells"], factors)
+        cells = dict(saving.cells_from_json(entry, parsed.variables) for entry in saving.items(saved["levels"], dict))
         groups = [saving.group_from_json(entry, parsed.terms, cells) for entry in saving.items(saved["columns"], dict)]
         term_of_group = [entry["term"] for entry in saved["columns"]]
-        names = tuple(saving.items(saved["column_names"], str))
+        names, levels = saving.items(saved["column_names"], str), saved["response_levels"]
         if not len(set(names)) == len(names) == sum(group.size for group in groups) <= MAX_TERMS:
             raise ValueError("the names of the columns do not match their coding")
-        if term_of_group != sorted(term_of_group) or not isinstance(learned := saved["learned"], dict):
-            raise ValueError("the columns are out of order, or what the transforms learned is missing")
-        states = dict(
-            zip(saving.named([*learned], _inputs(parsed)), saving.items([*learned.values()], dict), strict=True)
-        )
-        levels = None if saved["response_levels"] is None else tuple(saving.items(saved["response_levels"], str))
-        if levels is not None and len(levels) != 2:
-            raise ValueError("a response that is a factor has two levels")
+        if term_of_group != sorted(term_of_group) or (levels is not None and len(levels) != 2):
+            raise ValueError("the columns are out of order, or the response does not have two levels")
+        learners = saving.named(list(saved["learned"]), [parsed.response, *_inputs(parsed)])
         return cls(
             parsed,
             groups,
             term_of_group,
             names,
-            ReadOptions(),
-            tuple(saving.items(saved["array_columns"], str)),
-            states,
-            {},
+            Schema.from_dict(saved["schema"]),
+            saving.items(saved["array_columns"], str),
+            dict(zip(learners, saving.items([saved["learned"][v.text] for v in learners], dict), strict=True)),
             cells,
-            levels,
+            None if levels is None else saving.items(levels, str),
             AbsorbedLevels.from_json(parsed.absorbed, saved["absorbed"]),
+            saving.items(saved["declared_factors"], str),
         )
-
-    def _batches(self, values: Values) -> Iterator[Batch]:
-        index, offset = values.chunk.index, values.offset(self.parsed.offsets)
-        codes = self.absorbed.codes(values)
-
-        def batch(start: int, stop: int, positions: slice | np.ndarray, x: np.ndarray) -> Batch:
-            if len(x) < stop - start:
-                used, x = x, np.full((stop - start, x.shape[1]), np.nan)
-                x[np.subtract(positions, start)] = used  # type: ignore[arg-type]
-            rows = slice(start, stop)
-            return Batch(index[rows], x, None if offset is None else offset[rows], None, tuple(c[rows] for c in codes))
-
-        start = 0
-        for positions, x in expand(values, self.groups):
-            stop = positions.stop if isinstance(positions, slice) else positions[-1] + 1
-            yield batch(start, stop, positions, x)
-            start = stop
-        if start < len(index) or not start:
-            yield batch(start, len(index), np.empty(0, dtype=int), np.empty((0, len(self.column_names))))
 
     def _check(self, values: Values) -> None:
         """Refuse rows that the fitting data says nothing about."""
@@ -207,21 +219,33 @@ class Encoder:
             if unseen := set(values.cells(factors)[1]).difference(self.cells[factors]):
                 raise _unseen(factors, min(unseen, key=str), self.cells[factors])
 
-    def _read(self, data: Any, variables: list[Variable]) -> Chunk:
-        """The columns that the variables need, typed as they were in the fitting data."""
-        names = list(dict.fromkeys(name for variable in variables for name in variable.columns))
-        levels = {name: self.levels[key] for name in names if (key := Variable.column(name)) in self.levels}
-        options = replace(self.read, sheet=None, drop=(), categorical=KnownLevels(levels))
-        table = open_table(as_table(data, self.positional), options)
+    def _chunks(
+        self, data: Any, read: ReadOptions | None, threads: int | None, extra: Sequence[str] = (), **how: Any
+    ) -> Iterator[Chunk]:
+        """The columns that X needs, and `extra` ones, typed as they were in the fitting data."""
+        table = open_table(as_table(data, self.positional), read, threads=threads, schema=self.schema)
+        needed = dict.fromkeys(name for variable in _inputs(self.parsed) for name in variable.columns)
         for name in (name for offset in self.parsed.offsets for name in offset.columns):
-            try:
-                table.resolve(name)
-            except RegselectError:
-                raise RegselectError(f"The model has an offset, so the new rows need the column {name!r}.") from None
-        while True:
-            with suppress(Reinterpreted):
-                (chunk,) = ChunkReader(table, names, gathered=True)
-                return replace(chunk, columns={name: chunk.columns[table.resolve(name)] for name in names})
+            if name not in self.parsed.lagged_columns and not _has(table, name):
+                raise RegselectError(f"The model has an offset, so the new rows need the column {name!r}.")
+        optional = {*self.parsed.lagged_columns, *(name for name in extra if name not in needed)}
+        absent = {name for name in optional if not _has(table, name)}
+        names = [name for name in dict.fromkeys([*needed, *extra]) if name not in absent]
+        for chunk in ChunkReader(table, names, **how):
+            chunk.columns.update((name, _missing(self.schema.get(name), len(chunk.index))) for name in absent)
+            yield chunk
+
+
+def _has(table: Table, name: str) -> bool:
+    with suppress(RegselectError):
+        return bool(table.resolve(name))
+    return False
+
+
+def _missing(kind: ColumnType | None, n_rows: int) -> Any:
+    if kind and kind.kind == "factor":
+        return pd.Categorical.from_codes(np.full(n_rows, -1), kind.levels)
+    return pd.DatetimeIndex([pd.NaT] * n_rows).array if kind and kind.kind == "date" else np.full(n_rows, np.nan)
 
 
 def _inputs(formula: Formula) -> list[Variable]:

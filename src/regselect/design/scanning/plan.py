@@ -10,7 +10,7 @@ import pandas as pd
 from regselect.design.encoding.chunks import Chunk
 from regselect.design.encoding.values import States, Values
 from regselect.errors import RegselectError, option
-from regselect.formula import Formula, Term, Variable, label
+from regselect.formula import Formula, Term, Variable, label, periods_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,16 @@ class Plan:
         return list(dict.fromkeys(name for name, _ in bare if name not in named))
 
     @property
+    def labels(self) -> set[str]:
+        """The columns that only tell groups of rows apart, so that any cell will do."""
+        absorbed = {variable for term in self.absorbed for variable in term if variable.is_column}
+        names = {*self.clusters, *filter(None, [self.unit]), *(variable.name for variable in absorbed)}
+        for formula in (*self.formulas, *self.others) if names else ():
+            for variable in formula.response, *formula.variables, *formula.offsets:
+                names -= set(variable.columns) - ({self.unit} if variable.across_rows else set())
+        return names - {self.time, self.weights}
+
+    @property
     def intercept(self) -> bool:
         return all(formula.intercept for formula in self.formulas)
 
@@ -85,6 +95,13 @@ class Plan:
             values.refuse(pd.isna(chunk.columns[name]), f"{name!r} is missing in {{}}. Fill it in, or remove the row.")
         return values
 
+    def periods(self, chunk: Chunk) -> np.ndarray | None:
+        """Each row's time in periods since the earliest, or -1. It refuses a unit that has a time twice."""
+        if self.time is None:
+            return None
+        periods = periods_of(chunk.columns, self.unit, self.time)
+        return np.nan_to_num(periods - np.nanmin(periods), nan=-1).astype(np.int64)
+
     def trials(self, values: Values) -> np.ndarray | None:
         if self.first.failures is None:
             return None
@@ -96,9 +113,12 @@ class Plan:
         if variable not in values.factors:
             return values.column(variable, "response"), None
         factor = values.factors[variable]
-        if variable.is_column and (codes := values.chunk.codes.get(variable.name)):
-            return np.array([codes.get(level, np.nan) for level in factor.categories])[factor.codes], None
         occurring = np.unique(factor.codes[values.used])
+        codes = values.chunk.codes.get(variable.name, {})
+        if any(label(code) != level for level, code in codes.items()):  # numbers with value labels
+            numbers = np.array([codes.get(level, np.nan) for level in factor.categories])
+            if not np.isnan(numbers[occurring]).any():
+                return numbers[factor.codes], None
         if len(occurring) > 2:
             raise RegselectError(
                 f"The response {variable.name!r} is text or a factor with {len(occurring):,} levels. Choose a numeric "

@@ -63,7 +63,7 @@ class Summary:
             missing=self.missing + other.missing,
             response_range=(min(ends[0]), max(ends[1])),
             widths=self.widths | other.widths,
-            levels={v: order if (v,) in cells else order[:MAX_LEVELS] for v, order in levels.items()},
+            levels=levels,
             cells=cells,
             keys=keys,
             reduction=self.reduced_to(keys).joined(other.reduced_to(keys)),
@@ -107,6 +107,7 @@ def summarise(chunk: Chunk, plan: Plan, left_out: Collection[str] | None = None,
     if not values.n_used:
         return summary
 
+    plan.periods(chunk)
     y, summary.response_levels = plan.response(values)
     if summary.response_levels and not alone:
         raise NeedsAllRows
@@ -156,11 +157,6 @@ def _record_cells(summary: Summary, products: list[Product], values: Values) -> 
         cells = summary.cells[variable,] = values.cells((variable,))[1]
         declared = values.factors[variable].categories
         summary.levels[variable] = [level for (level,) in cells] if len(declared) > MAX_LEVELS else declared.tolist()
-    for name in {
-        name for variable in (*values.factors, *values.numbers) if not variable.is_column for name in variable.columns
-    }:
-        if isinstance(column := values.chunk.columns[name], pd.Categorical):
-            summary.levels.setdefault(Variable.column(name), column.categories[:MAX_LEVELS].tolist())
     n_cells = 0
     for product in products:
         if len(product.factors) > 1:
