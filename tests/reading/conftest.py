@@ -18,7 +18,7 @@ def _read(data, columns=None, schema=None, implied=(), labels=(), **options):
     frame = pd.concat(chunks)
     if len(chunks) > 1:
         for name in chunks[0].select_dtypes("category"):
-            frame[name] = pd.Categorical(frame[name], sort_levels(frame[name].dropna().unique()))
+            frame[name] = pd.Categorical(frame[name].astype(object), sort_levels(frame[name].dropna().unique()))
     frame.attrs = {"notes": " ".join(table.notes), "n_chunks": len(chunks)}
     return frame
 
@@ -37,6 +37,30 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(params=["dta", "sav"])
+def write_labelled(request, tmp_path):
+    readstat = pytest.importorskip("pyreadstat")
+
+    def write(frame, labels, **more):
+        path = tmp_path / f"data.{request.param}"
+        getattr(readstat, f"write_{request.param}")(frame, path, variable_value_labels=labels, **more)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def write_sheet(tmp_path):
+    def write_sheet(rows):
+        book = pytest.importorskip("openpyxl").Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path := tmp_path / "book.xlsx")
+        return path
+
+    return write_sheet
 
 
 @pytest.fixture

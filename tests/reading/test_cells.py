@@ -161,3 +161,65 @@ def test_messages_hold_no_escape_codes(read_column):
     with pytest.raises(RegselectError) as raised:
         read_column(["1", "2", "\x1b[31m3"], "a\x1b[0m")
     assert "\x1b" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["CAD0", "CAD1", "CAD2"], ["1:10", "1:20", "1:40"], ["50:50", "60:40"], ["10.100.200.100", "10.200.100.100"]],
+)
+def test_codes_are_not_dollars_times_or_thousands(read, read_column, cells):
+    assert read_column(cells).tolist() == read({"x": cells}).x.tolist() == cells
+
+
+def test_addresses_have_no_say_in_the_decimal_mark(read_text):
+    assert read_text("host,y\n10.100.200.100,1.234\n10.100.200.101,2.500\n").y.tolist() == [1.234, 2.5]
+
+
+def test_lists_of_answers_are_no_decimals(read, read_column):
+    cells = ["1", "2", "1,2", "2,3"]
+    for attempt in (lambda: read_column(cells), lambda: read({"x": cells})):
+        with pytest.raises(RegselectError, match=r"'1,2'.*categorical='x'"):
+            attempt()
+    assert read_column(cells, categorical="x").tolist() == cells
+    assert read_column(["21", "22,8", "1,2"]).tolist() == [21, 22.8, 1.2]
+
+
+def test_an_identifier_that_is_mostly_digits(read, read_column):
+    cells = [*map(str, range(41001, 41020)), "4108S"]
+    assert read({"x": cells}, implied=["x"]).x.tolist() == read_column(cells, implied=["x"]).tolist() == cells
+    with pytest.raises(RegselectError, match="'4108S'"):
+        read_column(cells)
+    with pytest.raises(RegselectError, match="'1O5'"):
+        read_column([*map(str, range(106, 130)), "1O5"], implied=["x"])
+
+
+@pytest.mark.parametrize("cells", [["11", "11", "12", "12B"], [str(10**17), str(10**17 + 1)]])
+def test_labels_of_groups_stay_apart(read_column, cells):
+    assert read_column(cells, labels=["x"]).tolist() == cells
+
+
+def test_numeric_overrules_names_and_dtypes(read, read_column):
+    assert read_column(["01", "02"], "zip", numeric="zip").tolist() == [1, 2]
+    assert read_column([45322, 45323], "date", numeric="date").tolist() == [45322, 45323]
+    assert read({"x": pd.Categorical([4, 6])}, numeric="x").x.tolist() == [4, 6]
+
+
+def test_monthly_dates_need_an_order_only_if_they_are_used(read_column):
+    cells = [f"01/{month:02}/2024" for month in range(1, 13)]
+    with pytest.raises(RegselectError, match=r"'01/02/2024' in line 3.*dayfirst=True"):
+        read_column(cells)
+    assert read_column(cells, dayfirst=True).dt.month.tolist() == list(range(1, 13))
+    assert read_column(cells, dayfirst=False).dt.day.tolist() == list(range(1, 13))
+    assert read_column(cells, implied=["x"]).dtype.kind == "M"
+
+
+@pytest.mark.parametrize("cell", ["31/02/2024", "02/13/2024", "unknown", "2024"])
+def test_a_date_in_use_is_never_lost(read_column, cell):
+    with pytest.raises(RegselectError, match=f"'{cell}' in line 4"):
+        read_column(["31/01/2024", "01/02/2024", cell])
+
+
+def test_times_are_as_written(read, read_column):
+    zoned = pd.Series(pd.to_datetime(["2024-07-01 10:30"])).dt.tz_localize("Europe/Berlin")
+    assert read({"x": zoned}).x[0] == read_column(zoned)[0] == pd.Timestamp("2024-07-01 10:30")
+    assert read_column(["10:30", "08:15"])[0] == pd.Timestamp("1970-01-01 10:30")

@@ -123,3 +123,29 @@ def test_dask_partitions_are_typed_alike(read, mixed):
     assert all(list(map(str, part.dtypes)) == ["float64", "category", "float64", "category"] for part in parts)
     assert parts[-1].text.iloc[-1] == 2.5
     assert open_table(mixed).partitions(["y"]) is None
+
+
+def test_an_integer_beyond_floats_is_infinite(read):
+    assert read(pd.DataFrame({"x": pd.Series([1, 10**400], dtype=object)})).x.tolist() == [1, np.inf]
+    assert read({"x": [1, -(10**400)]}).x.tolist() == [1, -np.inf]
+
+
+def test_columns_that_no_model_can_use_are_left_out(read, tmp_path):
+    pl, pa = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    columns = {"y": [1.0, 2.0], "tags": [None, [1, 2]], "record": [{"a": 1}, {"a": 2}]}
+    pl.DataFrame(columns).write_parquet(path := tmp_path / "data.parquet")
+    arrow = pa.table(columns)
+    for data in (columns, arrow, arrow.to_pandas(types_mapper=pd.ArrowDtype), pl.DataFrame(columns), path):
+        frame = read(data)
+        assert list(frame) == ["y"] and "Left out 'tags': it holds lists" in frame.attrs["notes"]
+        with pytest.raises(RegselectError, match="'tags' holds lists"):
+            read(data, ["tags"])
+    assert "complex" in read({"y": [1.0], "z": [1j]}).attrs["notes"]
+    assert read(pl.DataFrame({"n": pl.Series([1, None], dtype=pl.Int128)})).n.fillna(0).tolist() == [1, 0]
+
+
+def test_arrow_dtypes(read, mixed):
+    pa = pytest.importorskip("pyarrow")
+    mixed["day"] = datetime.date(2024, 1, 31)
+    backed = pa.table(mixed).to_pandas(types_mapper=pd.ArrowDtype)
+    pd.testing.assert_frame_equal(read(backed), read(mixed), check_dtype=False)

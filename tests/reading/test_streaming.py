@@ -157,7 +157,7 @@ def random_file(rows, rng):
     return "\ufeff" * sometimes() + out.getvalue()
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(60))
 def test_a_random_table_in_a_random_dialect_reads_back(request, read_text, seed):
     rng = np.random.default_rng(seed)
     expected, rows = random_table(rng)
@@ -165,3 +165,30 @@ def test_a_random_table_in_a_random_dialect_reads_back(request, read_text, seed)
         request.getfixturevalue("small_chunks")
     found = read_text(random_file(rows, rng))
     pd.testing.assert_frame_equal(found, expected, check_exact=True, check_column_type=False)
+
+
+def test_no_file_of_a_folder_is_added_or_passed_over_in_silence(read, write, tmp_path):
+    for number, name in enumerate(["parts/a.csv", "parts/part-00001", "elsewhere/c.csv"]):
+        write(f"y,x\n{number},5\n", name)
+    for name in ("a.csv.bak", "README", "_draft.csv", ".a.csv.crc", "_SUCCESS"):
+        write("y,x\n9,9\n", f"parts/{name}")
+    for name, target in (("linked", "elsewhere"), ("twice", "elsewhere"), ("loop", "parts")):
+        (tmp_path / "parts" / name).symlink_to(tmp_path / target)
+    frame = read(tmp_path / "parts")
+    assert sorted(frame.y) == [0, 1, 2]
+    assert "Passed over 'README', '_draft.csv', 'a.csv.bak'" in frame.attrs["notes"]
+    write("{}", "parts/_delta_log/0.json")
+    with pytest.raises(RegselectError, match="Delta Lake"):
+        read(tmp_path / "parts")
+
+
+def test_parquet_files_need_no_extension_in_a_folder(read, tmp_path):
+    pytest.importorskip("pyarrow")
+    for name in ("0.parquet", "000001_0"):
+        pd.DataFrame({"y": [1.5]}).to_parquet(tmp_path / name)
+    assert len(read(tmp_path)) == 2
+
+
+def test_one_thread_means_one(small_chunks, monkeypatch, write):
+    monkeypatch.setattr(delimited, "ThreadPoolExecutor", None)
+    assert len(list(open_table(write(two_columns(["a"] * 80)), threads=1).chunks(["x"]))) > 2

@@ -178,7 +178,10 @@ class InferringConverter(Converter):
                 raise BadCell(cell, f"which may or may not be {shown(level)}. Pass {keep} to keep both, or correct it")
             ways_out = f"Pass {keep} if it is one, or {option('na', 'NA')} if it is a missing value"
             raise BadCell(cell, f"which among such codes may be a level, like Namibia or North America. {ways_out}")
-        return super()._convert_cells(dtype, rows, cells, decimal or self.type.decimal)
+        if self.type.kind == "number":
+            decimal = self._options.decimal or decimal or self.type.decimal or decimal_mark(cells, self._storage.sep)
+            self.type = replace(self.type, decimal=decimal)
+        return super()._convert_cells(dtype, rows, cells, self.type.decimal)
 
     def _ordered(self, found: np.ndarray) -> Any:
         levels = super()._ordered(found)
@@ -193,11 +196,9 @@ class InferringConverter(Converter):
         return to_dates(cells, bool(self.type.dayfirst))
 
     def _decimal_for(self, cell: Hashable, found: Numeral, shown: str | None) -> str | None:
-        if shown is None and self.settled and "," not in str(cell):
-            shown = self._storage.usual_decimal
-        if shown != self.type.decimal:
-            self.type = replace(self.type, decimal=shown)
-        return shown
+        if self.type.decimal is None and self.settled and "," not in str(cell):
+            self.type = replace(self.type, decimal=self._storage.usual_decimal)
+        return self.type.decimal
 
     def _in_unit(self, cell: Hashable, value: float, unit: str) -> float:
         earlier = self.type.unit

@@ -1,8 +1,8 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -30,11 +30,14 @@ class WorkbookSource(GridSource):
 
         super().__init__(settings)
         with file.reading(CalamineError, ElementTree.ParseError) as path, path.open("rb") as stream:
+            is_ods = zipfile.is_zipfile(stream) and "content.xml" in zipfile.ZipFile(stream).namelist()
+            stream.seek(0)
             book = CalamineWorkbook.from_filelike(stream)
-            sheet = _choose_sheet(book, settings.options.sheet, file.name)
+            load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
+            sheet = _choose_sheet(book, load, settings.options.sheet, file.name)
             check_width(sheet.width)
             cells, (top, left) = _cells(sheet), sheet.start or (0, 0)
-            for (row, column), (last_row, _) in _merged_cells(sheet, path):
+            for (row, column), (last_row, _) in _merged_cells(sheet, path, is_ods):
                 if 0 <= row - top < len(cells) and 0 <= column - left < sheet.width:
                     cells[row - top : last_row - top + 1, column - left] = cells[row - top, column - left]
         self._chosen = [f"Read sheet {sheet.name!r}."] if len(book.sheet_names) > 1 else []
@@ -66,13 +69,11 @@ def _cells(sheet: Any) -> np.ndarray:
     return cells
 
 
-def _merged_cells(sheet: Any, path: Path) -> Iterator[Span]:
-    from python_calamine import MergedCellsNotSupported
-
-    with suppress(MergedCellsNotSupported):  # as for OpenDocument
+def _merged_cells(sheet: Any, path: Path, is_ods: bool) -> Iterator[Span]:
+    if not is_ods:
         yield from sheet.merged_cell_ranges
         return
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(path) as archive:  # calamine does not read them from this format
         content = archive.read("content.xml")
     tables = ElementTree.fromstring(content).iter(f"{_ODS}table") if b"number-rows-spanned" in content else ()
     top = 0
@@ -85,7 +86,7 @@ def _merged_cells(sheet: Any, path: Path) -> Iterator[Span]:
         top += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
-def _choose_sheet(book: Any, wanted: str | int | None, file_name: str) -> Any:
+def _choose_sheet(book: Any, load: Callable[[str], Any], wanted: str | int | None, file_name: str) -> Any:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     if wanted is not None:
@@ -93,9 +94,9 @@ def _choose_sheet(book: Any, wanted: str | int | None, file_name: str) -> Any:
         names |= {name.casefold(): name for name in book.sheet_names}
         if str(wanted).casefold() not in names:
             raise unknown("sheet", wanted, book.sheet_names)
-        return book.get_sheet_by_name(names[str(wanted).casefold()], load_merged_cells=True)
+        return load(names[str(wanted).casefold()])
     sheets = [
-        book.get_sheet_by_name(about.name, load_merged_cells=True)
+        load(about.name)
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
