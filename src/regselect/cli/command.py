@@ -12,8 +12,13 @@ from regselect import files
 from regselect.cli import outputs, predictions
 from regselect.cli.options import GROUPS, OUTPUTS, Option, flags
 from regselect.cli.outputs import STANDARD, Output
-from regselect.display import export, text
+from regselect.display import export, tables, text
 from regselect.errors import RegselectError, require
+from regselect.results import saving
+from regselect.results.model import estimates_of
+from regselect.results.scored import model_of
+
+MODEL_OUTPUTS = ("report", "predict", "save", "table")
 
 
 def data_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +44,8 @@ class Command:
     examples: tuple[str, ...]  # each follows "regselect NAME"
     options: Mapping[str, Option] = field(default_factory=dict)  # for the keywords that are its own
     arguments: Callable[[ArgumentParser], None] = data_arguments  # adds whatever is not such an option
-    outputs: tuple[str, ...] = ("report", "predict")  # beside text, --json and --csv
+    outputs: tuple[str, ...] = ("report", "predict")  # beside text, --json, --csv and --output
+    tabular: bool = True  # whether it has a main table, for --csv
     interval: str | None = None  # the bounds that --predict gives by default
 
     def configure(self, parser: ArgumentParser) -> None:
@@ -52,7 +58,7 @@ class Command:
                 if name in keywords and (options is self.options or name not in self.options):
                     group.add_argument(*flags(name), **{"default": SUPPRESS, **spec})
         group = parser.add_argument_group("output")
-        for name in ("json", "csv", "output", *self.outputs):
+        for name in ("json", *(["csv"] if self.tabular else []), "output", *self.outputs):
             group.add_argument(f"--{name}", **OUTPUTS[name])
         if "predict" in self.outputs:
             predictions.add_arguments(group)
@@ -66,9 +72,10 @@ class Command:
             given.setdefault("interval", self.interval)
         predictions.check(args)
         wanted = _outputs(args)
-        outputs.check(wanted, [name for name in (given.get("data"), args.predict) if name])
+        outputs.check(wanted, [name for name in map(given.get, ("data", "path", "predict")) if name])
         with ExitStack() as stack:
-            outputs.write(wanted, self.function(**_as_python(keywords, stack)))
+            result = self.function(**_as_python(keywords, stack))
+            outputs.write(wanted, result._with_inference(predictions.level(args)) if args.inference else result)
 
 
 def _as_python(keywords: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
@@ -93,30 +100,43 @@ def _outputs(args: Namespace) -> list[Output]:
     beside, printed = [], []
     if args.report is not None:
         beside.append(Output(args.report, ".html", _report))
-    if args.csv is not None:
-        table = Output(main if args.csv == STANDARD else args.csv, ".csv", lambda result: export.to_csv(result.table()))
-        (printed if args.csv == STANDARD else beside).append(table)
+    if args.save is not None:
+        beside.append(Output(args.save, ".json", lambda result: saving.dumps(estimates_of(model_of(result)))))
+    for path, output_to in (args.csv, _csv), (args.table, _table):
+        if path == STANDARD:
+            printed.append(output_to(main))
+        elif path is not None:
+            beside.append(output_to(path))
     if args.json:
         printed.append(Output(main, ".json", lambda result: _json(result, args)))
     elif args.predict is not None:
-        printed.append(
-            Output(main, ".csv", lambda result: export.csv_parts(predictions.batches(_predictor(result), args)))
-        )
+        printed.append(Output(main, ".csv", lambda result: predictions.csv(result, args)))
     if printed[1:]:
         raise RegselectError("Only one thing can be printed. Give the table a file, as in --csv ranking.csv.")
-    if not printed and (extension := files.extension_of(Path(main))) in (".csv", ".json"):
-        raise RegselectError(f"{main!r} would hold plain text. Add --{extension[1:]}, or give it another name.")
-    encoding = None if main == STANDARD else "utf-8"
-    return beside + (printed or [Output(main, ".txt", lambda result: text.render(result.outline(), encoding) + "\n")])
+    if args.inference and printed and not (args.json or args.report):
+        raise RegselectError("--inference adds to the text, to --json and to --report, and this asks for none of them.")
+    return beside + (printed or [_text(main)])
+
+
+def _text(path: str) -> Output:
+    if (extension := files.extension_of(Path(path))) in (".csv", ".json"):
+        raise RegselectError(f"{path!r} would hold plain text. Add --{extension[1:]}, or give it another name.")
+    encoding = None if path == STANDARD else "utf-8"
+    return Output(path, ".txt", lambda result: text.render(result.outline(), encoding) + "\n")
+
+
+def _csv(path: str) -> Output:
+    return Output(path, ".csv", lambda result: export.to_csv(result.table()))
+
+
+def _table(path: str) -> Output:
+    extension = None if path == STANDARD else tables.format_of(path)
+    return Output(path, extension or ".txt", lambda result: tables.content(result, extension))
 
 
 def _json(result: Any, args: Namespace) -> str:
-    predicted = {} if args.predict is None else predictions.record(_predictor(result), args)
+    predicted = {} if args.predict is None else predictions.record(result, args)
     return export.to_json(result.to_dict() | predicted)
-
-
-def _predictor(result: Any) -> Any:
-    return result if hasattr(result, "predict") else result.best
 
 
 def _report(result: Any) -> bytes:

@@ -79,6 +79,11 @@ OUTPUTS: dict[str, Option] = {
     "output": option("OUT", "write to this file instead of printing"),
     "report": option("OUT.html", "also write a self-contained page"),
     "predict": option("NEW", "print a prediction for each row of this file, as CSV"),
+    "save": option("MODEL.json", "also save the chosen model, for regselect predict"),
+    "table": option(
+        "OUT", "print the models side by side, or also write that as .txt, .tex, .docx or .html", nargs="?", const="-"
+    ),
+    "inference": {"action": "store_true", "help": "add intervals and p-values that allow for the search"},
 }
 
 

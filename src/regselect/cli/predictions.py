@@ -9,7 +9,11 @@ import pandas as pd
 
 from regselect.cli.options import option
 from regselect.cli.outputs import STANDARD
+from regselect.display import export
 from regselect.errors import RegselectError
+from regselect.keywords import new_data_options
+from regselect.results.model import estimates_of
+from regselect.results.scored import model_of
 
 OPTIONS = {
     "id": option("COLUMN", "copy this column of the new rows to the predictions; repeatable", action="append"),
@@ -17,6 +21,7 @@ OPTIONS = {
     "level": option("P", "the confidence level of the bounds (default 0.95)", type=float),
     "scale": option("SCALE", "response (the default), or link", choices=("response", "link")),
 }
+_SHARED_WITH_NEW_ROWS = ("sep", "decimal", "encoding", "na", "dayfirst", "threads")  # of the fitting file's options
 
 
 def add_arguments(group: Any) -> None:
@@ -27,39 +32,57 @@ def add_arguments(group: Any) -> None:
 
 def check(args: Namespace) -> None:
     """Refuse a file that is missing, or an option that would do nothing, before a search that may be long."""
-    if args.predict is None:
-        if idle := [name for name in OPTIONS if name in args]:
-            raise RegselectError(f"--{idle[0]} applies to predictions. Add --predict NEW.csv, or leave it out.")
-    elif args.predict != STANDARD and not os.path.exists(os.path.expanduser(args.predict)):
-        raise RegselectError(f"Cannot predict from {args.predict!r}: there is no such file. Check the path.")
-    elif "level" in args and "interval" not in args:
-        raise RegselectError("--level applies to bounds. Add --interval mean or --interval observation.")
-    elif not 0 < getattr(args, "level", 0.95) < 1:
+    new = args.predict
+    if new is None and (idle := [name for name in ("id", "interval", "scale") if name in args]):
+        raise RegselectError(f"--{idle[0]} applies to predictions. Add --predict NEW.csv, or leave it out.")
+    if new not in (None, STANDARD) and not os.path.exists(os.path.expanduser(new)):
+        raise RegselectError(f"Cannot predict from {new!r}: there is no such file. Check the path.")
+    if "level" in args and "interval" not in args and not args.inference:
+        raise RegselectError("--level applies to bounds. Ask for some, as with --interval mean, or leave it out.")
+    if not 0 < level(args) < 1:
         raise RegselectError(f"--level must lie between 0 and 1, as in 0.95, not {args.level:g}.")
 
 
-def batches(predictor: Any, args: Namespace) -> Iterator[pd.DataFrame]:
+def level(args: Namespace) -> float:
+    """The confidence level of any bounds."""
+    return getattr(args, "level", 0.95)
+
+
+def csv(result: Any, args: Namespace) -> Iterator[bytes]:
+    """The predictions as CSV, a batch of rows at a time."""
+    return export.csv_parts(_batches(result, args))
+
+
+def record(result: Any, args: Namespace) -> dict[str, Any]:
+    """The predictions as keys of a JSON object."""
+    frame, ids = pd.concat(_batches(result, args)), _ids(args)
+    numbers = frame.iloc[:, len(ids) :].to_numpy().T
+    keys = dict(zip(("predictions", "predictions_lower", "predictions_upper"), numbers, strict=False))
+    if ids:
+        keys["ids"] = frame.iloc[:, : len(ids)].fillna("").to_dict("list")
+    if "interval" in args:
+        keys |= {"interval": args.interval, "level": level(args)}
+    return keys
+
+
+def _batches(result: Any, args: Namespace) -> Iterator[pd.DataFrame]:
     """Frames of any ID columns, the prediction, and any bounds, whose names say what they bound."""
-    interval = getattr(args, "interval", None)
+    given, ids = vars(args), _ids(args)
+    predictor = result if hasattr(result, "predict_batches") else result.best
+    choices = {name: given[name] for name in ("interval", "level", "scale") if name in given}
+    reading = {name: given[name] for name in given.get("for_new_rows", _SHARED_WITH_NEW_ROWS) if name in given}
+    if "interval" in given:
+        names = ["prediction", f"{args.interval}_lower", f"{args.interval}_upper"]
+    elif given.get("scale") == "link":
+        names = ["linear_predictor"]
+    else:
+        names = [estimates_of(model_of(result)).encoder.response]
     try:
-        if interval:
-            frame = predictor.predict_intervals(
-                args.predict, getattr(args, "level", 0.95), observation=interval == "observation"
-            )
-            yield frame.rename(columns={"lower": f"{interval}_lower", "upper": f"{interval}_upper"})
-        else:
-            yield predictor.predict(args.predict).to_frame()
+        for frame in predictor.predict_batches(args.predict, verbatim=ids, **choices, **new_data_options(reading)):
+            yield frame.set_axis([*ids, *names], axis=1)
     except RegselectError as error:
         raise RegselectError(f"Cannot predict from {args.predict!r}. {error}") from error
 
 
-def record(predictor: Any, args: Namespace) -> dict[str, Any]:
-    """The same, as keys of a JSON object."""
-    frame, ids = pd.concat(batches(predictor, args)), getattr(args, "id", [])
-    numbers = frame.iloc[:, len(ids) :].to_numpy().T
-    keys = dict(zip(("predictions", "predictions_lower", "predictions_upper"), numbers, strict=False))
-    if ids:
-        keys["ids"] = frame.iloc[:, : len(ids)].astype("string").to_dict("list")
-    if "interval" in args:
-        keys |= {"interval": args.interval, "level": getattr(args, "level", 0.95)}
-    return keys
+def _ids(args: Namespace) -> list[str]:
+    return list(dict.fromkeys(getattr(args, "id", ())))

@@ -15,9 +15,11 @@ from regselect.results.estimates import Fresh
 
 def working_rows(estimates: Fresh) -> Iterator[tuple[Rows, Working]]:
     """Another pass over the rows, with the model's linear predictor, residuals and weights at each."""
-    design = estimates.scoring.design
-    for rows in design.rows() if design.absorbed is None else [design.all_rows()]:
-        yield rows, estimates.family.working(estimates.fit, rows)
+    design, family, fit = estimates.scoring.design, estimates.family, estimates.fit
+    if design.absorbed is None:
+        yield from ((rows, family.working(fit, rows)) for rows in design.rows())
+    else:
+        yield family.all_working(fit, design)
 
 
 def press(estimates: Fresh) -> float:

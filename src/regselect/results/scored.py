@@ -97,3 +97,8 @@ class ScoredModels(Result):
 
     def _test_line(self) -> str:
         return describe_test(self.scoring, self._best)
+
+
+def model_of(result: Any) -> Model:
+    """A model itself, or the best of a result."""
+    return result if isinstance(result, Model) else result.best

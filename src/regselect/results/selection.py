@@ -1,7 +1,7 @@
 """The answers of `select` and `best_subsets`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +10,14 @@ import pandas as pd
 
 from regselect.criteria import CRITERIA
 from regselect.criteria.ranking import ranked
-from regselect.errors import RegselectError
+from regselect.errors import RegselectError, option
 from regselect.results.base import Outline
 from regselect.results.descriptions import searches
+from regselect.results.effect import Effect
 from regselect.results.estimates import Fresh
 from regselect.results.model import Model
 from regselect.results.scored import ScoredModels, Winners
+from regselect.results.selective import inference_table
 from regselect.search.driver import search_briefly
 from regselect.search.goals import EachSize
 
@@ -44,11 +46,40 @@ class Selection(ScoredModels):
     stopped_by: str | None = None  # what cut the search short
     proven_size: int | None = None  # of an unproven search: no model up to this size beats the best
     others: tuple[tuple[str, Model], ...] = ()  # the winners of any further criteria
+    _effect: Effect | None = None
+    _inference: tuple[pd.DataFrame, float] | None = None  # a table of `inference` to show, and its level
 
     @property
     def winners(self) -> dict[str, Model]:
         """The best model by each criterion that was asked for."""
         return Winners([(self.criterion, self.best), *self.others])
+
+    @property
+    def effect(self) -> pd.DataFrame:
+        """The effect of the `treatment`, by coefficient: `estimate`, `std_error`, `lower`, `upper` and `p_value`.
+
+        Its controls are chosen both for the response and for the treatment, so it can differ from that in `best`.
+        """
+        if self._effect is None:
+            raise RegselectError(f"No treatment was named. Give {option('treatment')} to select.")
+        return self._effect.table.copy()
+
+    def inference(self, level: float = 0.95) -> pd.DataFrame:
+        """Intervals and p-values for the coefficients of `best` that hold given that it won.
+
+        They are exact for least squares with independent normal errors of one variance, and need a proven search.
+
+        Parameters
+        ----------
+        level : float
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `lower`, `upper` and `p_value`, by coefficient. A bound is far off, or infinite, where the
+            model only just won.
+        """
+        return inference_table(self, level)
 
     @cached_property
     def survey(self) -> tuple[tuple[Model, ...], bool]:
@@ -81,13 +112,21 @@ class Selection(ScoredModels):
         return opening, searches.sections(self, ranking)
 
     def to_dict(self) -> dict[str, Any]:
+        optional: dict[str, Any] = {"effect": self._effect.to_dict()} if self._effect else {}
+        if self._inference:
+            optional |= {"inference": self._inference[0].to_dict("index"), "level": self._inference[1]}
         return super().to_dict() | {
+            **optional,
             "lower_bound": self.lower_bound,
             "max_size": self.max_size,
             "proven_size": self.proven_size,
             "models": [model.to_dict() for model in self.models],
             "winners": {name: model.to_dict() for name, model in self.winners.items()},
         }
+
+    def _with_inference(self, level: float) -> "Selection":
+        """The same, with `inference` in its text, its report and its JSON."""
+        return replace(self, _inference=(self.inference(level), level))
 
     def _tabulate(self) -> pd.DataFrame:
         models, fit = self.models, self.scoring.family.deviance_name

@@ -12,6 +12,8 @@ HOMES = {  # in the order of `--help`
     "bootstrap": "uncertainty",
     "simulate": "uncertainty",
     "compare": "compare",
+    "fit": "fit",
+    "predict": "predict",
     "rules": "rules",
 }
 

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from regselect.cli.command import Command, file_argument
+from regselect.cli.command import MODEL_OUTPUTS, Command, file_argument
 from regselect.methods.compare import compare
 
 
@@ -20,4 +20,5 @@ COMPARE = Command(
         "mtcars.csv 'mpg ~ wt + hp' 'mpg ~ wt + C(cyl)' --criterion schwarz --json",
     ),
     arguments=_file_and_formulas,
+    outputs=MODEL_OUTPUTS,
 )

@@ -1,6 +1,6 @@
 """The commands that search for the best models."""
 
-from regselect.cli.command import Command
+from regselect.cli.command import MODEL_OUTPUTS, Command
 from regselect.cli.options import MODELS, option
 from regselect.methods.select import best_subsets, select
 from regselect.methods.stepwise import stepwise
@@ -16,6 +16,7 @@ SELECT = Command(
         "mtcars.csv --response mpg --criterion aic --top 3 --json",
     ),
     {"criterion": MODELS["criterion"] | {"help": MODELS["criterion"]["help"] + "; also all, or several"}},
+    outputs=(*MODEL_OUTPUTS, "inference"),
 )
 SUBSETS = Command(
     "subsets",
@@ -23,6 +24,7 @@ SUBSETS = Command(
     "find the best fit of each size",
     ("hald.csv --response y", "mtcars.csv --response mpg --top 2 --max-size 4 --criterion cp"),
     {"top": option("N", "how many models of each size (default 1)", type=int)},
+    outputs=MODEL_OUTPUTS,
 )
 STEPWISE = Command(
     "stepwise",
@@ -33,4 +35,5 @@ STEPWISE = Command(
         "direction": option("WAY", "both (the default), forward or backward"),
         "top": option("N", "how many of the path's models to give in --json and --csv (default 10)", type=int),
     },
+    outputs=MODEL_OUTPUTS,
 )

@@ -9,6 +9,7 @@ from regselect.display.plots import criteria, fit, terms
 from regselect.display.plots.canvas import Canvas
 from regselect.errors import RegselectError, unknown
 from regselect.results.model import Model, estimates_of
+from regselect.results.scored import model_of
 
 
 class Plot(NamedTuple):
@@ -70,7 +71,7 @@ def for_report(result: Any) -> list[Plot]:
     plots = kinds(result)
     unwanted = {"residuals", "calibration"}
     if unwanted <= plots.keys():
-        unwanted.remove(estimates_of(fit.model_of(result)).family.check_plot)
+        unwanted.remove(estimates_of(model_of(result)).family.check_plot)
     if "cp" in plots and "cp" not in result.scoring.criteria:
         unwanted.add("cp")
     if "levels" in plots and len(result.scoring.criteria) == 1:

@@ -10,16 +10,12 @@ from regselect.display.plots.canvas import BLUE, GREY, Canvas, shortened
 from regselect.errors import RegselectError
 from regselect.results.descriptions import without_wide_terms
 from regselect.results.diagnostics import calibration_groups, column_spreads, working_rows
-from regselect.results.model import Model, fresh
+from regselect.results.model import fresh
+from regselect.results.scored import model_of
 from regselect.results.scoring import Scoring
 from regselect.wording import capitalised
 
 _MOST_POINTS = 20_000
-
-
-def model_of(result: Any) -> Model:
-    """The model that these plots show."""
-    return result if isinstance(result, Model) else result.best
 
 
 def coefficients(result: Any, canvas: Canvas) -> Axes:

@@ -77,37 +77,36 @@ def summary(model: "Model") -> Outline:
 
 def details(model: "Model", title: str) -> Outline:
     """The coefficients, how to read them, and the measures of fit."""
-    estimates, grid = model._estimates, coefficient_grid(model, title)
-    _, hidden = without_wide_terms(model.table(), estimates.encoder)
-    ratio, key = estimates.family.ratio_name, ""
-    if ratio:
-        key = f"The {ratio} is exp(estimate)" + (", and the bounds are its own." if "p-value" in grid.frame else ".")
-    if not len(grid.frame):
-        return [hidden, _describe_fit(model)]
-    return [
-        grid,
-        sentences(describe_references(estimates.encoder), hidden, key),
-        _describe_fit(model),
-        describe_errors(model),
-    ]
-
-
-def coefficient_grid(model: "Model", title: str = "Coefficients") -> Grid:
-    """The coefficients as they are printed. After a search there are no bounds or p-values, as none would hold."""
     estimates = model._estimates
-    table, _ = without_wide_terms(model.table(), estimates.encoder)
-    frame = table[["estimate"]].assign(**{STD_ERROR: table["std_error"]})
-    bounds = table[[] if estimates.searched else ["lower", "upper"]].add_suffix(" 95%")
-    alike = (*frame, *bounds)
-    if ratio := estimates.family.ratio_name:
-        slopes = ~table.index.isin(model.coef.index[: int(estimates.encoder.intercept)])
+    table, hidden = without_wide_terms(model.table(), estimates.encoder)
+    if table.empty:
+        return [hidden, _describe_fit(model)]
+    if estimates.searched:  # its usual bounds would not hold
+        table = table[["estimate", "std_error"]]
+    ratio = estimates.family.ratio_name
+    grid = estimate_grid(table, title, ratio)
+    if ratio and estimates.encoder.intercept:  # which compares nothing
+        grid.frame.loc[table.index[0], grid.frame.columns.difference([*grid.alike, "p-value"])] = math.nan
+    key = sentences(describe_references(estimates.encoder), hidden, describe_ratio(ratio, "lower" in table))
+    return [grid, key, _describe_fit(model), describe_errors(model)]
+
+
+def estimate_grid(table: pd.DataFrame, title: str, ratio: str | None = None, level: float = 0.95) -> Grid:
+    """A table of `estimate` and any of `std_error`, `lower`, `upper` and `p_value`. A ratio takes over the bounds."""
+    frame = table.filter(["estimate", "std_error"]).rename(columns={"std_error": STD_ERROR})
+    bounds = table.filter(["lower", "upper"]).add_suffix(f" {100 * level:g}%")
+    alike = tuple(frame) if ratio else (*frame, *bounds)
+    if ratio:
         with np.errstate(over="ignore"):
-            bounds = np.exp(pd.concat([table["estimate"].rename(ratio), bounds], axis=1)[slopes])
-        alike = tuple(frame)
-    frame = frame.join(bounds)
-    if not estimates.searched:
-        frame["p-value"] = table["p_value"]
-    return Grid(frame, title, {"p-value": "#.2g"}, alike=alike)
+            bounds = np.exp(pd.concat([table["estimate"].rename(ratio), bounds], axis=1))
+    p_values = table.filter(["p_value"]).rename(columns={"p_value": "p-value"})
+    formats = dict.fromkeys(bounds, "#.4g") | {"p-value": "#.2g"}
+    return Grid(pd.concat([frame, bounds, p_values], axis=1), title, formats, alike=alike)
+
+
+def describe_ratio(ratio: str | None, bounded: bool) -> str:
+    """What a column of odds ratios or the like holds."""
+    return f"The {ratio} is exp(estimate){', and the bounds are for it' if bounded else ''}." if ratio else ""
 
 
 def without_wide_terms(frame: pd.DataFrame, encoder: Encoder) -> tuple[pd.DataFrame, str]:

@@ -11,9 +11,11 @@ import pandas as pd
 from regselect.criteria import Criterion, Sawa, ScaledRss
 from regselect.errors import option
 from regselect.results.base import Grid, Outline
+from regselect.results.descriptions.inference import effect_details, effect_headline, given_the_search
 from regselect.results.descriptions.models import answer, beside, details
 from regselect.results.descriptions.settings import describe_data, describe_scores, describe_test, subject
 from regselect.results.scoring import Scoring
+from regselect.results.selective import inference_is_quick
 from regselect.wording import capitalised, count, listing, sentences
 
 if TYPE_CHECKING:
@@ -31,9 +33,11 @@ def outline(found: "Selection", opening: Outline, ranking: Outline) -> Outline:
     return [
         *opening,
         describe_data(scoring),
+        *(effect_details(found._effect, scoring.family) if found._effect else ()),
         *ranking,
         *_winners(found),
         *details(found.best, "Coefficients of the chosen model"),
+        *(given_the_search(*found._inference) if found._inference else ()),
         sentences(describe_test(scoring, found._best), describe_scores(scoring)),
         *(f"Note: {note}" for note in found.notes if note not in proof_notes(found)),
     ]
@@ -42,11 +46,13 @@ def outline(found: "Selection", opening: Outline, ranking: Outline) -> Outline:
 def sections(found: "Selection", ranking: Outline) -> dict[str, Outline]:
     """What the report shows after its opening."""
     scoring = found.scoring
+    inference = found._inference or ((found.inference(), 0.95) if inference_is_quick(found) else None)
     said = {*proof_notes(found), *scoring.design.notes}
     return {
         "Take note": [note for note in found.notes if note not in said],
         "The data": [describe_data(scoring), *scoring.design.notes],
-        "The chosen model": details(found.best, ""),
+        "The treatment": effect_details(found._effect, scoring.family) if found._effect else [],
+        "The chosen model": [*details(found.best, ""), *(given_the_search(*inference) if inference else ())],
         "The ranking": [*ranking, sentences(describe_test(scoring, found._best), describe_scores(scoring))],
         "What other criteria choose": _other_choices(found),
     }
@@ -61,7 +67,8 @@ def opening_of_top(found: "Selection") -> Outline:
     else:
         proof = sentences(f"It is not proven best among {_scope(found)}.", *proof_notes(found))
     alone = "" if found.models[1:] else f"To see whether any other comes close, raise {option('top')}."
-    return [*answer(introduction, found.best), proof, _closeness(found, "runner-up", "runners-up") or alone]
+    effect = [effect_headline(found._effect, subject(found.scoring))] if found._effect else []
+    return [*effect, *answer(introduction, found.best), proof, _closeness(found, "runner-up", "runners-up") or alone]
 
 
 def opening_by_size(found: "Selection") -> Outline:
