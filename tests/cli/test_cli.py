@@ -20,7 +20,7 @@ SELECT = "select mtcars.csv --response mpg"
 
 def test_the_main_job(run):
     out = run(SELECT)
-    assert all(part in out for part in ("Sawa", "10 models, proven best", " 1  wt, qsec, am ", "-3.9165"))
+    assert all(part in out for part in ("Sawa", "proven best", "mpg in mtcars.csv", " 1  wt, qsec, am ", "-3.9165"))
 
 
 def test_json(run):

@@ -4,6 +4,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from pytest import approx
+from rich.cells import cell_len
 
 import regselect as rs
 from regselect.display.plots.canvas import shortened
@@ -77,11 +78,12 @@ def test_a_hundred_long_names_do_not_overlap(own_axes, ax):
     assert "of 100" in ax.get_title("left") if own_axes else len(middles) == 100
 
 
-def test_short_names_stay_distinct():
-    names = [f"{'a' * 50}{i}{'z' * 50}" for i in range(3)] + ["b" * 100, "short"]
-    labels = shortened(names, 20)
+@pytest.mark.parametrize(("letter", "most"), [("a", 20), ("重", 16), ("重", 17), ("重", 40)])
+def test_short_names_stay_distinct(letter, most):
+    names = [f"{letter * 50}{i}{letter * 50}" for i in range(3)] + ["b" * 100, "short"]
+    labels = shortened(names, most)
     assert len(set(labels)) == 5
-    assert max(map(len, labels)) <= 20
+    assert max(map(cell_len, labels)) <= most
 
 
 def test_an_unknown_plot(by_size):

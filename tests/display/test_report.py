@@ -1,11 +1,17 @@
 import html
+import itertools
 import re
+import time
 from base64 import b64decode
+from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 import regselect as rs
+from regselect.display import report
+from regselect.results.base import Grid
 
 NAME = "<script>$x_{$</script>"
 
@@ -24,13 +30,13 @@ def test_the_page_is_self_contained_and_escaped(run):
     assert "<script" not in page
     assert html.escape(NAME) in page
     images = [ElementTree.fromstring(b64decode(image)) for image in re.findall(r'base64,([^"]*)"', page)]
-    assert len(images) == 6
+    assert len(images) == 4
     assert NAME in "".join(images[0].itertext())
 
 
 def test_the_page_has_every_part(run):
     *_, page = run
-    parts = {"How the data was read", "Ranking", "Where criteria disagree", "Plots", "To repeat this run"}
+    parts = {"The data", "The chosen model", "The ranking", "What other criteria choose", "Plots", "To repeat this run"}
     assert parts <= set(re.findall("<h2>(.*?)</h2>", page))
 
 
@@ -46,14 +52,31 @@ def test_a_report_never_replaces_its_data(run):
         found.report(folder / "cars.csv")
 
 
-def test_plots_that_are_undefined_are_left_out(tmp_path):
-    found = rs.select("mpg ~ .", rs.datasets.mtcars()[:8], max_size=0)
-    assert "Cp is undefined" in found.report(tmp_path / "wide.html").read_text(encoding="utf-8")
+def test_a_plot_that_cannot_be_drawn_is_left_out_with_the_reason(tmp_path):
+    loaded = rs.load(rs.fit("mpg ~ wt", rs.datasets.mtcars()).save(tmp_path / "model.json"))
+    assert "The plot of residuals needs the rows" in loaded.report(tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_the_page_does_not_depend_on_the_clock(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((80, 24))
+    found = rs.select(x, x[:, :3].sum(axis=1) + rng.standard_normal(80))
+    first, ticks = report.page(replace(found)), itertools.count(step=1000.0)
+    for clock in "perf_counter", "monotonic":
+        monkeypatch.setattr(time, clock, lambda: next(ticks))
+    assert report.page(replace(found)) == first
+    assert "among the best fits of each size" in first
+
+
+def test_the_page_has_the_intervals_that_allow_for_the_search():
+    found = rs.select("mpg ~ .", rs.datasets.mtcars())
+    grids = [block for block in found.sections()[1]["The chosen model"] if isinstance(block, Grid)]
+    assert grids[1].frame["lower 95%"].equals(found.inference()["lower"])
 
 
 def test_criteria_choose_beyond_the_top_models():
     cars = rs.datasets.mtcars()
-    _, grid, _ = rs.select("mpg ~ .", cars, top=1).sections()[1]["Where criteria disagree"]
+    _, grid = rs.select("mpg ~ .", cars, top=1).sections()[1]["What other criteria choose"]
     shown = {name: k for k, names in grid.frame[["k", "chosen by"]].to_numpy() for name in names.split(", ")}
     assert shown == {name: model.n_coefs for name, model in rs.select("mpg ~ .", cars, criterion="all").winners.items()}
 

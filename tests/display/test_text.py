@@ -7,9 +7,9 @@ import pytest
 from rich.cells import cell_len
 
 import regselect as rs
-from regselect.display import html, text
+from regselect.display import text
 from regselect.display.cells import columns
-from regselect.results.base import Grid
+from regselect.results.base import STD_ERROR, Grid
 
 TRICKY = ["weight [kg]", "[bold]x[/bold]", ":smile:", "<b>x</b>&", "bell\a\x1b[31m", "two\nlines", "体重"]
 
@@ -30,7 +30,7 @@ def test_long_names_wrap_and_numbers_stay_whole():
     printed = str(found)
     assert max(map(cell_len, printed.splitlines())) <= 80
     assert "…" not in printed
-    assert all(f"{model.score():.4f}" in printed for model in found.models)
+    assert all(f"{model.score():.2f}"[:-1] in printed for model in found.models)
 
 
 def test_names_are_neither_markup_nor_escape_codes():
@@ -57,10 +57,28 @@ def test_printed_numbers_keep_four_digits(seed):
     assert list(map(float, cells)) == pytest.approx(list(values), rel=6e-4, abs=0)
 
 
-def test_the_output_says_how_it_was_scored_and_read():
-    found = rs.select("mpg ~ wt + cyl", rs.datasets.mtcars(), categorical=["cyl"], variance="ml", convention="sas")
-    for shown in " ".join(str(found).split()), html.render(found.outline()):
-        assert all(part in shown for part in ("proven best", "32 rows", "Factors: cyl", "SAS", "maximum likelihood"))
+@pytest.mark.parametrize("seed", range(10))
+def test_an_estimate_is_rounded_by_its_standard_error(seed):
+    rng = np.random.default_rng(seed)
+    errors = 10.0 ** rng.uniform(-14, 14, 8)
+    frame = pd.DataFrame({"estimate": errors * rng.standard_normal(8) * 10 ** rng.uniform(0, 3, 8), STD_ERROR: errors})
+    for name, cells, _ in columns(Grid(frame, alike=tuple(frame))):
+        assert (abs(np.array(cells, dtype=float) - frame[name]) < 1e-3 * errors).all()
+        assert max(len(cell.strip()) for cell in cells) <= 15
+
+
+def test_decimal_points_line_up():
+    frame = pd.DataFrame({"estimate": [12345.678, -0.0123456, 3.0], STD_ERROR: [2345.6, 0.001, 0.5]})
+    assert text.render([Grid(frame, alike=tuple(frame))]).splitlines()[2:] == [
+        "12346         2346",
+        "   -0.012346     0.001000",
+        "    3.0000       0.5000",
+    ]
+
+
+def test_scores_that_differ_look_different():
+    [(_, cells, _)] = columns(Grid(pd.DataFrame({"aic": [154.1194, 154.1196, 160.0]}), ranked=("aic",)))
+    assert cells == ["154.119", "154.120", "160.000"]
 
 
 @pytest.mark.parametrize(

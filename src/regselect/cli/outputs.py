@@ -70,11 +70,11 @@ def _print(parts: Iterable[str | bytes]) -> None:
         sys.stdout.flush()
 
 
-def _files(name: str) -> list[files.Input]:
+def _files(name: str) -> Sequence[files.Input]:
     return _descriptors(sys.stdin) if name == STANDARD else [os.path.expanduser(name)]
 
 
-def _descriptors(stream: TextIO) -> list[files.Input]:
+def _descriptors(stream: TextIO) -> list[int]:
     """The stream's file descriptor, unless it is closed or held in memory."""
     with suppress(AttributeError, OSError, ValueError):
         return [stream.fileno()]

@@ -47,7 +47,7 @@ def describe_absorbed(encoder: Encoder, scoring: Scoring | None) -> str:
     """The absorbed effects, with their numbers of levels if the design is at hand."""
     if not (names := absorbed_names(encoder)):
         return ""
-    if scoring:
+    if scoring and scoring.design.absorbed:
         sizes = scoring.design.absorbed.n_levels
         names = [f"{name} ({count(size, 'level')})" for name, size in zip(names, sizes, strict=True)]
     return f"Fixed effects of {' and '.join(names)} are absorbed: they are fitted, but not shown."
