@@ -1,0 +1,1 @@
+"""Generalised linear models: their losses, their fits, and the exact search among them."""

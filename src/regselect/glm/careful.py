@@ -1,0 +1,71 @@
+"""Newton's method in NumPy: for the fits that are reported, and for those that the compiled one cannot finish."""
+
+import math
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from regselect.errors import RegselectError
+from regselect.glm.kernels.losses import AT, OFFSET, SLOPE, WEIGHT
+from regselect.glm.observations import Estimate, Solver
+from regselect.glm.response import Response
+from regselect.qr.reduction import r_factor
+
+PRECISION = 1e-12  # of a fit's loss
+_MOST_STEPS = 300
+
+
+class CarefulSolver(Solver):
+    """Newton's method on orthonormal columns, which takes any conditioning and any range of weights."""
+
+    def __init__(self, q: np.ndarray) -> None:
+        self.q = q
+        self.beta: np.ndarray | None = None
+
+    def scores(self) -> np.ndarray:
+        return self.q @ self.beta
+
+    def solve(self, response: Response) -> Estimate:
+        beta = self.beta = response.rough_scores() @ self.q if self.beta is None else self.beta
+        loss, rows = response.expand(self.q @ beta)
+        sides, last_fall = response.sides, math.inf
+        separable = sides.all()
+        for _ in range(_MOST_STEPS if len(beta) else 0):
+            if separable and (sides * self.scores() > 1e-3).all() and loss < 1e-8 * response.rows[:2].max():
+                return Estimate(math.inf, beta)
+            step = dpotrs(weighted_factor(self.q, rows[WEIGHT]), -rows[SLOPE] @ self.q)[0]
+            change = self.q @ step
+            fall = -float(rows[SLOPE] @ change) / 2
+            # Far from the minimum a row with almost no weight can be thrown any distance.
+            worst = abs(change[sides * change <= 0]).max(initial=0.0)
+            length = min(1.0, (10 + abs(rows[AT]).max()) / worst) if worst > 10 else 1.0
+            rounding = 1e-15 * (
+                10 * loss + float(abs(rows[SLOPE]) @ (1 + abs(rows[AT]) + abs(response.rows[OFFSET, : response.n])))
+            )
+            for _ in range(60):
+                new_loss, new_rows = response.expand(self.q @ (beta + length * step))
+                if new_loss <= loss + rounding:
+                    break
+                length /= 2
+            else:
+                break
+            beta, loss, rows = beta + length * step, new_loss, new_rows
+            self.beta = beta
+            if fall <= PRECISION * loss or last_fall <= fall <= 100 * rounding or loss <= rounding:
+                return Estimate(response.deviance(loss), beta)
+            last_fall = fall
+        if len(beta):
+            raise RegselectError(
+                "The fit of a model did not converge. Look for extreme values in the response, the offset or the weights."
+            )
+        return Estimate(response.deviance(loss), beta)
+
+
+def weighted_factor(q: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Upper triangular R with R'R = Q'WQ. Directions with no weight to speak of are given a trace of it."""
+    rooted = q * np.sqrt(weights)[:, None]
+    r, failed = dpotrf(rooted.T @ rooted) if q.shape[1] else (np.zeros((0, 0)), 0)
+    if failed or r.diagonal().min(initial=np.inf) < 1e-2 * r.diagonal().max(initial=0.0):
+        trace = 1e-14 * math.sqrt(weights.max()) + 1e-150
+        return r_factor(np.asfortranarray(np.vstack([rooted, trace * np.eye(q.shape[1])])))
+    return r

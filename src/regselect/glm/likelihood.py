@@ -1,0 +1,159 @@
+"""The likelihood of a generalised linear model, for rows that are in memory."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from regselect.criteria import Sample
+from regselect.errors import RegselectError
+from regselect.glm.basis import centre, inverse_of
+from regselect.glm.careful import CarefulSolver, weighted_factor
+from regselect.glm.negative_binomial import NegativeBinomial
+from regselect.glm.observations import BINOMIAL_LOSSES, Binomial, Estimate, Gamma, Observations, Poisson
+from regselect.glm.problem import GlmProblem
+from regselect.glm.separation import undetermined
+from regselect.layout import Layout
+from regselect.likelihood import Fit, Likelihood
+from regselect.limits import ALIAS_TOLERANCE
+from regselect.qr import Triangle
+from regselect.qr.aliasing import echelon
+from regselect.qr.workspace import blas_threads_for
+
+MAX_GLM_CELLS = 200_000_000
+"""Rows × columns of a generalised linear model, which is fitted in memory: 1.6 GB a copy."""
+
+_LOG_LINK_FAMILIES = {"poisson": Poisson, "negbin": NegativeBinomial, "gamma": Gamma}
+
+
+class _Columns(NamedTuple):
+    """The independent ones among some columns, as X = QR."""
+
+    picks: np.ndarray  # 0 for the constant, and from 1 for the columns of X
+    q: np.ndarray  # for the rows of the loss
+    r: np.ndarray
+    centred: bool
+
+
+@dataclass(frozen=True, eq=False)
+class GlmLikelihood(Likelihood):
+    x: np.ndarray
+    observations: Observations
+    layout: Layout
+
+    @classmethod
+    def of(
+        cls,
+        family: str,
+        link: str,
+        x: np.ndarray,
+        y: np.ndarray,
+        layout: Layout,
+        *,
+        weights: np.ndarray | None = None,
+        offset: np.ndarray | None = None,
+        trials: np.ndarray | None = None,
+    ) -> Self:
+        """A binomial `y` counts successes. Weights and trials must be positive, and y within its family's range."""
+        if x.size > MAX_GLM_CELLS:
+            raise RegselectError(
+                f"There are {len(x):,} rows of {x.shape[1]:,} columns, and this family takes at most "
+                f"{MAX_GLM_CELLS:,} numbers. Use fewer columns, or a sample of the rows."
+            )
+        y, weights, offset, trials = (
+            np.full(len(x), default) if given is None else np.asarray(given, dtype=float)
+            for given, default in ((y, 0.0), (weights, 1.0), (offset, 0.0), (trials, 1.0))
+        )
+        if family == "binomial":
+            return cls(x, Binomial(y, weights, offset, trials, BINOMIAL_LOSSES[link]), layout)
+        return cls(x, _LOG_LINK_FAMILIES[family](y, weights, offset), layout)
+
+    @cached_property
+    def problem(self) -> GlmProblem:
+        return GlmProblem.of(self.x, self.observations, self._triangle, self.layout)
+
+    def sample(self) -> Sample:
+        return self._sample
+
+    def fit(self, columns: np.ndarray, intercept: bool) -> Fit:
+        """A model that separates all the rows has a deviance of zero, and every coefficient is a stand-in."""
+        observations = self.observations
+        with blas_threads_for(len(self.x), len(columns)):
+            picks, q, r, centred = self._independent(columns, intercept)
+            (deviance, coordinates, theta), inverse = self._maximise(q), inverse_of(r)
+            response, scores = observations.response_at(theta), q @ coordinates
+            weights, pearson = observations.moments(scores[: len(self.x)], theta)
+            information = weighted_factor(q[: len(self.x)], weights) @ r
+            shares = np.linalg.norm(inverse @ undetermined(q, coordinates, response), axis=1)
+        infinite = (shares > 1e-6 * np.linalg.norm(inverse, axis=1)) | (deviance == math.inf)
+        deviance = _at_the_limit(deviance)
+        loglik = -float(self._sample.minus_2_loglik(deviance)) / 2
+        if math.isfinite(theta):  # R's deviances are those at this model's θ
+            deviance = response.deviance(response.expand(scores)[0])
+            null_deviance = CarefulSolver(self._independent(columns[:0], centred).q).solve(response).deviance
+        else:
+            null_deviance = self._null_deviance(centred, limit=True)
+        return Fit(
+            columns=picks[int(intercept) :] - 1,
+            intercept=intercept,
+            beta=observations.sign * inverse @ coordinates,
+            r=information,
+            deviance=deviance,
+            null_deviance=_at_the_limit(null_deviance),
+            centred=centred,
+            loglik=loglik,
+            pearson=pearson,
+            theta=theta,
+            infinite=tuple(np.flatnonzero(infinite).tolist()),
+        )
+
+    def deviance(self, fit: Fit) -> float:
+        if isinstance(self.observations, NegativeBinomial) and fit.theta < math.inf:
+            return fit.deviance + float(self.observations.saturated(fit.theta))
+        return fit.deviance
+
+    def separating_terms(self) -> tuple[int, ...] | None:
+        """A small set of terms that separates all the rows, from which none can be left out. None if no set does."""
+        return self.problem.separating_terms()
+
+    @cached_property
+    def _triangle(self) -> Triangle:
+        return Triangle.of(self.x, self.observations.y)
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return self.observations.sample(_at_the_limit(self._null_deviance(self.layout.intercept, limit=False)))
+
+    def _null_deviance(self, constant: bool, limit: bool) -> float:
+        """Of the constant alone, or of no coefficient. `limit` holds the negative binomial at its Poisson limit."""
+        n = self.observations.response.n
+        solver = CarefulSolver(np.full((n, int(constant)), n**-0.5))
+        return (solver.solve(self.observations.response) if limit else self.observations.maximise(solver)).deviance
+
+    def _maximise(self, q: np.ndarray) -> Estimate:
+        estimate = self.observations.maximise(CarefulSolver(q))
+        return estimate._replace(deviance=0.0) if estimate.deviance <= self.observations.exact_deviance else estimate
+
+    def _independent(self, columns: np.ndarray, intercept: bool) -> _Columns:
+        triangle, picks = self._triangle, np.r_[[0] * intercept, np.asarray(columns) + 1].astype(np.int64)
+        factor = triangle.r[:, [0, *picks[int(intercept) :]]]
+        means = centre(factor, intercept)
+        order = [*range(1 - intercept, factor.shape[1]), 0]
+        rotated, independent = echelon(factor[:, order], triangle.units(intercept)[picks])
+        r = rotated[: len(independent), independent]
+        centred = bool(np.linalg.norm(rotated[len(r) :, -1]) <= ALIAS_TOLERANCE * abs(triangle.r[0, 0]))
+
+        picks, inverse, first = picks[independent], inverse_of(r), int(intercept)
+        means = means[independent[first:] - first]
+        q = (self.x[:, picks[first:] - 1] - means) @ inverse[first:]
+        if intercept:
+            q += inverse[0]
+            r[0, 1:] += r[0, 0] * means
+        return _Columns(picks, q[self.observations.source_rows], r, centred)
+
+
+def _at_the_limit(deviance: float) -> float:
+    """The deviance of a model that separates all the rows tends to zero."""
+    return 0.0 if deviance == math.inf else deviance

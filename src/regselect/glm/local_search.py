@@ -1,0 +1,182 @@
+"""Moves of one term at a time: exact ones for stepwise selection, and a heuristic that finds good models early."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from regselect.glm.kernels.tabu import propose
+from regselect.glm.observations import Estimate
+from regselect.search.goals import EachSize, Goal
+from regselect.search.models import Models
+from regselect.search.resources import Clock
+
+if TYPE_CHECKING:
+    from regselect.glm.problem import GlmProblem
+
+SINGLE_MOVES = 4  # that are fitted before a model counts as a local optimum
+
+
+class GlmWalk:
+    """A current model, at first the one with no free term. Terms are numbered as in `problem.free`."""
+
+    def __init__(self, problem: "GlmProblem") -> None:
+        self.problem, self.fitter, self.beta = problem, problem.fitter(), problem.null.beta
+        self.members = np.zeros(len(problem.free), dtype=np.int8)
+
+    def moves(self) -> tuple[np.ndarray, np.ndarray]:
+        """The deviance and the number of coefficients after flipping each term. NaN where that is not permitted."""
+        problem, flipped = self.problem, self.members ^ np.eye(len(self.members), dtype=np.int8)
+        deviances = np.full(len(flipped), np.nan)
+        for term in np.flatnonzero(_movable(self.members, problem.terms.needs)):
+            deviances[term] = problem.estimate(self.fitter, flipped[term], self.beta).deviance
+        return deviances, problem.base_rank + problem.ranks(flipped)
+
+    def flip(self, term: int) -> None:
+        """Add the term, or drop it if it is in the model."""
+        self.members[term] ^= 1
+        self.beta = self.problem.estimate(self.fitter, self.members, self.beta).beta
+
+
+def _movable(members: np.ndarray, needs: np.ndarray) -> np.ndarray:
+    """Which terms can be flipped alone."""
+    inside = members != 0
+    if not len(needs):
+        return np.ones(len(members), dtype=bool)
+    return np.where(inside, needs[inside].sum(axis=0), needs[:, ~inside].sum(axis=1)) == 1
+
+
+class _Point(NamedTuple):
+    members: np.ndarray
+    rank: int
+    fit: Estimate
+
+
+class _Proposals(NamedTuple):
+    """Models with their deviance as a quadratic model foresees it."""
+
+    path: Models  # of a tabu search
+    neighbours: Models
+
+
+class LocalSearch:
+    """Tabu search on the quadratic model at a fit proposes a better model. It is fitted, and the search goes on there."""
+
+    def __init__(self, problem: "GlmProblem", goal: Goal, clock: Clock) -> None:
+        self.problem, self.goal, self.clock, self.fitter = problem, goal, clock, problem.fitter()
+        self.rounds, self.seconds, self.seconds_at_success = 0, 0.0, 0.0
+
+    def start(self) -> None:
+        problem, goal = self.problem, self.goal
+        point = _Point(np.zeros(len(problem.free), dtype=np.int8), 0, problem.null)
+        if point.fit.deviance == math.inf or not len(point.members):
+            return
+        if isinstance(goal, EachSize):
+            for price in (-1.0, 1.0):  # so steep that the search only adds, and then only drops
+                proposals = self._propose(point, price * 10 * problem.null_deviance * goal.k)
+                goal.offer(proposals.path, self.clock)
+                if len(leaders := goal.leaders().members):
+                    point = self._visit(leaders[-1], point)
+            return
+        for shape in goal.shapes():
+            point = self._descend(point, -shape)
+
+    def roam(self) -> bool:
+        """Shake one of the best models, and descend from there. False if there is none to start from."""
+        goal, leaders = self.goal, self.goal.leaders().members
+        if not leaders.size or not np.isfinite(goal.ceilings).any():
+            return False
+        self.rounds, started, before = self.rounds + 1, self.clock.elapsed, goal.pool
+        rng = np.random.default_rng(self.rounds)
+        point = self._visit(rng.choice(leaders), None)
+        members, tabu = point.members.copy(), np.zeros(len(point.members), dtype=np.int64)
+        for _ in range(rng.integers(2, 4 + members.sum() // 4)):
+            # Dropping a term that matters, and keeping it out a while, lets its rivals in.
+            if len(movable := np.flatnonzero(_movable(members, self.problem.terms.needs) & (members == 1))):
+                term = rng.choice(movable)
+                members[term], tabu[term] = 0, rng.integers(5, 25)
+        self._descend(self._visit(members, point), -goal.ceilings, tabu)
+        self.seconds += self.clock.elapsed - started
+        if goal.pool is not before:
+            self.seconds_at_success = self.seconds
+        return True
+
+    def _visit(self, members: np.ndarray, near: _Point | None) -> _Point:
+        fit = self.problem.estimate(self.fitter, members, (near.fit if near else self.problem.null).beta)
+        return _Point(members, int(self.problem.ranks(members[None])[0]), fit)
+
+    def _descend(self, point: _Point, penalties: np.ndarray, tabu: np.ndarray | None = None) -> _Point:
+        """Go down deviance + penalties[rank] to a local optimum, and offer it to the goal with its neighbours."""
+        goal, penalties = self.goal, self._within_limits(penalties)
+        while True:
+            proposals, tabu = self._propose(point, penalties, tabu), None
+            score = point.fit.deviance + penalties[point.rank]
+            tried = (self._visit(members, point) for members in self._worth_fitting(proposals, penalties, score))
+            better = next(
+                (
+                    other
+                    for other in tried
+                    if other.fit.deviance + penalties[other.rank] < score - 1e-9 * point.fit.deviance
+                ),
+                None,
+            )
+            point = better or point
+            if better is None or not self.clock.remaining:
+                break
+        goal.offer(Models(point.members[None], np.array([point.fit.deviance]), np.array([point.rank])))
+        if (goal.top > 1 or len(goal.criteria) > 1 or isinstance(goal, EachSize)) and self.clock.remaining:
+            goal.offer(proposals.path.plus(proposals.neighbours), self.clock)
+        return point
+
+    def _worth_fitting(self, proposals: _Proposals, penalties: np.ndarray, score: float) -> Iterator[np.ndarray]:
+        """The best model on the path, then ever nearer ones, in case the quadratic model does not hold so far."""
+        path, neighbours = proposals
+        scores = path.deviance + penalties[path.ranks]
+        reach = len(scores)
+        while reach > 1 and self.clock.remaining and scores[best := int(scores[:reach].argmin())] < score:
+            yield path.members[best]
+            reach = (best + 1) // 2
+        scores = neighbours.deviance + penalties[neighbours.ranks]
+        margin = 0.1 * abs(float(np.median(np.diff(penalties)))) if len(scores) else 0.0
+        for best in scores.argsort()[:SINGLE_MOVES]:
+            if scores[best] < score + margin and self.clock.remaining:
+                yield neighbours.members[best]
+
+    def _within_limits(self, penalties: np.ndarray) -> np.ndarray:
+        """Penalties that rise steeply outside the ranks at which they are finite and the goal wants models."""
+        goal, ranks = self.goal, np.arange(len(penalties))
+        wanted = np.flatnonzero(np.isfinite(penalties) & (ranks >= goal.first) & (ranks <= goal.last))
+        if not len(wanted):
+            wanted, penalties = np.array([goal.first]), np.zeros(len(ranks))
+        outside = abs(ranks - np.clip(ranks, wanted[0], wanted[-1]))
+        return np.interp(ranks, wanted, penalties[wanted]) + 10 * self.problem.null_deviance * outside
+
+    def _propose(self, point: _Point, penalties: np.ndarray, tabu: np.ndarray | None = None) -> _Proposals:
+        problem, workspace, n_terms = self.problem, self.fitter.workspace, len(point.members)
+        workspace.use(problem.observations.response_at(point.fit.theta))
+        path, neighbours = np.empty((2 * n_terms + 30, 3)), np.empty((n_terms, 2))
+        n_steps = propose(
+            workspace.spaces,
+            workspace.models,
+            problem.basis.term_of,
+            problem.basis.starts,
+            problem.terms.needs,
+            point.members.copy(),
+            point.fit.beta,
+            penalties / 2,
+            np.zeros(n_terms, dtype=np.int64) if tabu is None else tabu,
+            path,
+            neighbours,
+        )
+        flips = np.eye(n_terms, dtype=np.int8)
+
+        def models(changes: np.ndarray, estimates: np.ndarray) -> Models:
+            ranks = np.clip(estimates[:, 1].astype(np.int64), 0, problem.max_rank)
+            return Models(point.members ^ changes, point.fit.deviance + 2 * estimates[:, 0], ranks)
+
+        steps, permitted = path[:n_steps], ~np.isnan(neighbours[:, 0])
+        return _Proposals(
+            models(np.bitwise_xor.accumulate(flips[steps[:, 0].astype(np.int64)]), steps[:, 1:]),
+            models(flips[permitted], neighbours[permitted]),
+        )
