@@ -91,7 +91,7 @@ def inverse_of(r: np.ndarray) -> np.ndarray:
 
 
 def _orthogonalise(r: np.ndarray, transform: np.ndarray, earlier: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """Make some columns of both matrices those of an orthogonal basis for what they add to others. Return those left."""
+    """Turn some columns of both matrices into an orthogonal basis of what they add to others. Return those left."""
     chosen = np.r_[earlier, own]
     if not len(own):
         return own

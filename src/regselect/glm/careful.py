@@ -56,7 +56,7 @@ class CarefulSolver(Solver):
             last_fall = fall
         if len(beta):
             raise RegselectError(
-                "The fit of a model did not converge. Look for extreme values in the response, the offset or the weights."
+                "A fit did not converge. Look for extreme values in the response, the offset or the weights."
             )
         return Estimate(response.deviance(loss), beta)
 

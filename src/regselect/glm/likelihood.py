@@ -12,7 +12,7 @@ from regselect.errors import RegselectError
 from regselect.glm.basis import centre, inverse_of
 from regselect.glm.careful import CarefulSolver, weighted_factor
 from regselect.glm.negative_binomial import NegativeBinomial
-from regselect.glm.observations import BINOMIAL_LOSSES, Binomial, Estimate, Gamma, Observations, Poisson
+from regselect.glm.observations import BINOMIAL_LOSSES, Binomial, Estimate, Gamma, Observations, Poisson, at_the_limit
 from regselect.glm.problem import GlmProblem
 from regselect.glm.separation import undetermined
 from regselect.layout import Layout
@@ -88,7 +88,7 @@ class GlmLikelihood(Likelihood):
             information = weighted_factor(q[: len(self.x)], weights) @ r
             shares = np.linalg.norm(inverse @ undetermined(q, coordinates, response), axis=1)
         infinite = (shares > 1e-6 * np.linalg.norm(inverse, axis=1)) | (deviance == math.inf)
-        deviance = _at_the_limit(deviance)
+        deviance = at_the_limit(deviance)
         loglik = -float(self._sample.minus_2_loglik(deviance)) / 2
         if math.isfinite(theta):  # R's deviances are those at this model's θ
             deviance = response.deviance(response.expand(scores)[0])
@@ -101,7 +101,7 @@ class GlmLikelihood(Likelihood):
             beta=observations.sign * inverse @ coordinates,
             r=information,
             deviance=deviance,
-            null_deviance=_at_the_limit(null_deviance),
+            null_deviance=at_the_limit(null_deviance),
             centred=centred,
             loglik=loglik,
             pearson=pearson,
@@ -124,7 +124,7 @@ class GlmLikelihood(Likelihood):
 
     @cached_property
     def _sample(self) -> Sample:
-        return self.observations.sample(_at_the_limit(self._null_deviance(self.layout.intercept, limit=False)))
+        return self.observations.sample(at_the_limit(self._null_deviance(self.layout.intercept, limit=False)))
 
     def _null_deviance(self, constant: bool, limit: bool) -> float:
         """Of the constant alone, or of no coefficient. `limit` holds the negative binomial at its Poisson limit."""
@@ -152,8 +152,3 @@ class GlmLikelihood(Likelihood):
             q += inverse[0]
             r[0, 1:] += r[0, 0] * means
         return _Columns(picks, q[self.observations.source_rows], r, centred)
-
-
-def _at_the_limit(deviance: float) -> float:
-    """The deviance of a model that separates all the rows tends to zero."""
-    return 0.0 if deviance == math.inf else deviance

@@ -61,7 +61,7 @@ class _Proposals(NamedTuple):
 
 
 class LocalSearch:
-    """Tabu search on the quadratic model at a fit proposes a better model. It is fitted, and the search goes on there."""
+    """Tabu search on the quadratic model at a fit proposes a better model, which is fitted and searched from."""
 
     def __init__(self, problem: "GlmProblem", goal: Goal, clock: Clock) -> None:
         self.problem, self.goal, self.clock, self.fitter = problem, goal, clock, problem.fitter()

@@ -23,6 +23,11 @@ class Estimate(NamedTuple):
     theta: float = math.nan
 
 
+def at_the_limit(deviance: float) -> float:
+    """The deviance of a model that separates all the rows tends to zero."""
+    return 0.0 if deviance == math.inf else deviance
+
+
 class Solver(ABC):
     """Minimises any loss in fixed columns, each time from where it last ended."""
 

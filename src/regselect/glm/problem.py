@@ -12,7 +12,7 @@ from regselect.glm.explorer import GlmExplorer
 from regselect.glm.fitter import Fitter
 from regselect.glm.local_search import GlmWalk, LocalSearch
 from regselect.glm.negative_binomial import NegativeBinomial
-from regselect.glm.observations import Estimate, Observations
+from regselect.glm.observations import Estimate, Observations, at_the_limit
 from regselect.glm.theta_search import ThetaExplorer
 from regselect.layout import Layout
 from regselect.linear.problem import LinearProblem
@@ -64,7 +64,8 @@ class GlmProblem(Problem):
             linear.n_free,
             linear.base_rank,
             linear.full_rank,
-            *(0.0 if fit.deviance == math.inf else fit.deviance for fit in (null, full)),
+            at_the_limit(null.deviance),
+            at_the_limit(full.deviance),
             observations.exact_deviance,
             basis,
             observations,

@@ -16,7 +16,7 @@ _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, 0, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 
 
-def _scaled_tail(u: np.ndarray) -> np.ndarray:
+def _scaled_tail(u: Any) -> Any:
     """(z + 4) exp(z²/2) Φ(−z), which is smooth in u = (z − 4)/(z + 4) on all of [−1, 1]."""
     z = 4 * (1 + u) / (1 - u)
     return (z + 4) * erfcx(z / math.sqrt(2)) / 2
