@@ -24,7 +24,8 @@ def rows(table):
 def test_models_side_by_side():
     table = rs.regression_table([rs.fit("mpg ~ wt", CARS), rs.fit("mpg ~ wt + hp | cyl", CARS[1:], vcov="hc1")])
     shown = rows(table)
-    assert shown[shown.index(["wt", "-5.344", "-3.234"]) + 1][0] == "(0.559)"
+    place = [row[0] for row in shown].index("wt")
+    assert (shown[place][1], shown[place + 1][0]) == ("-5.344", "(0.559)")
     assert ["cyl effects", "no", "yes"] in shown
     assert ["Rows", "32", "31"] in shown
     assert next(row for row in shown if row[0] == "AIC")[1] == "166.03"

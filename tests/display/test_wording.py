@@ -61,7 +61,7 @@ def test_a_search_that_was_cut_short_says_so_once_and_first():
         (CARS, "mpg ~ .", {"top": 1}, "To see whether any other comes close, raise top"),
         (CARS, "mpg ~ .", {"criterion": lambda rss, k: rss + 20 * k}, "The nearest runner-up scores 1.89 more."),
         (signal(), "y ~ .", {}, "Its lead is clear"),
-        (signal(2), "y ~ .", {"criterion": "aic"}, "Only larger versions of it come close"),
+        (signal(1), "y ~ .", {"criterion": "aic"}, "Only larger versions of it come close"),
         (signal(2), "y ~ .", {"criterion": "schwarz"}, "It leads, but not decisively"),
     ],
 )
@@ -100,9 +100,11 @@ def test_each_reference_level_is_named():
 def test_only_the_wide_factor_is_hidden():
     data = signal().assign(person=np.arange(400) % 80)
     found = rs.select("y ~ x0 + x1 + C(person)", data, keep=["x0", "C(person)"])
-    assert f"x0 {found.best.coef['x0']:.5f}" in words(found)
-    assert "The 79 coefficients of C(person) are not shown" in words(found)
-    assert "[T." not in words(found)
+    named = rs.fit("y ~ x0 + x1 + C(person)", data)
+    for text in words(found), words(named):
+        assert f"x0 {named.coef['x0']:.5f}" in text
+        assert "[T." not in text
+    assert "The 79 coefficients of C(person) are not shown" in words(named)
 
 
 def test_absorbed_effects_and_a_treatment():

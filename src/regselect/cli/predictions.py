@@ -68,7 +68,7 @@ def record(result: Any, args: Namespace) -> dict[str, Any]:
 def _batches(result: Any, args: Namespace) -> Iterator[pd.DataFrame]:
     """Frames of any ID columns, the prediction, and any bounds, whose names say what they bound."""
     given, ids = vars(args), _ids(args)
-    predictor = result if hasattr(result, "predict_batches") else result.best
+    predictor = result if hasattr(result, "predict") else result.best
     choices = {name: given[name] for name in ("interval", "level", "scale") if name in given}
     reading = {name: given[name] for name in given.get("for_new_rows", _SHARED_WITH_NEW_ROWS) if name in given}
     if "interval" in given:

@@ -134,7 +134,7 @@ def describe_errors(model: "Model") -> str:
     estimates = model._estimates
     covariance = estimates.covariance
     if covariance.description:
-        allowed = f"The standard errors are {covariance.description}. {_ASSUMED[covariance.kind]}"
+        allowed = sentences(f"The standard errors are {covariance.description}.", _ASSUMED.get(covariance.kind, ""))
     elif not math.isnan(model.rss):
         allowed = "The standard errors assume independent errors of equal variance."
     elif next(iter(estimates.scores)) == "qaic":

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from regselect.results.stepwise import Stepwise
 
 _MOST_PRINTED = 200
-_CLOSE, _CLEAR = 2.0, 6.0  # gaps in −2 log likelihood: the usual bounds of weak and of strong evidence
+CLOSE, CLEAR = 2.0, 6.0  # gaps in −2 log likelihood: the usual bounds of weak and of strong evidence
 
 
 def outline(found: "Selection", opening: Outline, ranking: Outline) -> Outline:
@@ -196,9 +196,9 @@ def _closeness(found: "Selection", one: str, many: str) -> str:
     nearest = f"the nearest {one} scores {scores.min() - best.score():.3g} more"
     if np.isnan(gaps).any():
         return f"{capitalised(nearest)}."
-    close = [model for model, gap in zip(rivals, gaps, strict=True) if gap < _CLOSE]
+    close = [model for model, gap in zip(rivals, gaps, strict=True) if gap < CLOSE]
     if not close:
-        lead = "Its lead is clear" if gaps.min() >= _CLEAR else "It leads, but not decisively"
+        lead = "Its lead is clear" if gaps.min() >= CLEAR else "It leads, but not decisively"
         return f"{lead}{'' if found.proven else ' among those found'}: {nearest}."
     if len(rivals) == 1:
         who = f"the {one} is"
