@@ -9,7 +9,7 @@ from regselect.glm.likelihood import GlmLikelihood
 from regselect.layout import Layout
 from tests.glm.brute import FAMILIES, KINDS
 
-CARS = datasets.load("mtcars")
+CARS = datasets.mtcars()
 
 
 def fitted(family, link, x, y, **extras):

@@ -33,7 +33,9 @@ class CarefulSolver(Solver):
         for _ in range(_MOST_STEPS if len(beta) else 0):
             if separable and (sides * self.scores() > 1e-3).all() and loss < 1e-8 * response.rows[:2].max():
                 return Estimate(math.inf, beta)
-            step = dpotrs(weighted_factor(self.q, rows[WEIGHT]), -rows[SLOPE] @ self.q)[0]
+            # Where only separated rows have weight, a ridge keeps rounding from being taken for a gradient.
+            ridge = 1e-15 * (rows[WEIGHT].max() + 10 * float(np.linalg.norm(rows[SLOPE])))
+            step = dpotrs(weighted_factor(self.q, rows[WEIGHT] + ridge), -rows[SLOPE] @ self.q)[0]
             change = self.q @ step
             fall = -float(rows[SLOPE] @ change) / 2
             # Far from the minimum a row with almost no weight can be thrown any distance.
