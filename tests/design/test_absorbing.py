@@ -106,6 +106,11 @@ def test_age_period_and_cohort_have_their_exact_rank_or_a_stated_bound(monkeypat
     expected = np.linalg.matrix_rank(indicators(data, ["t", "g", "born"]))
     assert build_design("y ~ a | t + g + born", data).absorbed.rank == expected
     monkeypatch.setattr("regselect.design.absorbing.rank.MAX_DENSE_LEVELS", 0)
+    for small in 500, 0:  # found by random probes, which go to each solver in turn
+        monkeypatch.setattr(projection, "_SMALL", small)
+        absorbed = build_design("y ~ a | t + g + born", data).absorbed
+        assert (absorbed.rank, absorbed.rank_is_exact) == (expected, True)
+    monkeypatch.setattr("regselect.design.absorbing.rank._MOST_PROBES", 0)
     design = build_design("y ~ a | t + g + born", data)
     assert design.absorbed.rank == expected + 1
     assert "upper bound" in design.notes[-1]

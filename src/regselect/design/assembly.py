@@ -149,7 +149,8 @@ def _precisions(request: Request, scan: Scan, keys: Sequence[ColumnKey]) -> np.n
     if not stored:
         return np.zeros(len(keys))
     # A column's powers are all computed from the same stored numbers, so rounding cannot be what relates them.
-    widths = scan.summary.widths
+    numeric = (variable for variable in scan.plan.variables if (variable,) not in scan.summary.cells)
+    widths = {variable: scan.summary.widths.get(variable, 1) for variable in numeric}
     uses = Counter(name for variable in widths for name in variable.columns * widths[variable])
     precision = {v: max(stored.get(name, 0) if uses[name] == 1 else 0 for name in v.columns) for v in widths}
     return np.array([max(precision.get(variable, 0) for variable in variables) for variables, _, _ in keys], float)

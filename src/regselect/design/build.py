@@ -130,6 +130,9 @@ def _precisions(x: np.ndarray) -> np.ndarray:
     """How finely each column was stored, if that is less than double precision. Whole numbers are exact."""
     if x.dtype.kind != "f" or x.dtype.itemsize >= 8:
         return np.zeros(x.shape[1])
-    with np.errstate(invalid="ignore"):
-        exact = np.all([(x[rows] == np.rint(x[rows])).all(axis=0) for rows in slices(*x.shape)], axis=0)
-    return np.where(exact & (np.abs(x[0]) * np.finfo(x.dtype).eps <= 1), 0.0, float(np.finfo(x.dtype).eps))
+    eps = float(np.finfo(x.dtype).eps)
+    exact = np.abs(x[0]) * eps <= 1
+    for rows in (slice(1), *slices(*x.shape)):
+        if exact.any():
+            exact &= (x[rows] == np.rint(x[rows])).all(axis=0)
+    return np.where(exact, 0.0, eps)

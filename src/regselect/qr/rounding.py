@@ -4,6 +4,7 @@ The mean of two columns, stored in single precision, differs from their exact me
 those errors would be a regressor like any other, with coefficients in the millions.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -66,7 +67,7 @@ def _shortest_relation(r: np.ndarray, units: np.ndarray, errors: np.ndarray, mos
         return float(np.linalg.norm(r[:, column] - r[:, support] @ weights))
 
     def holds(support: list[int], weights: np.ndarray) -> bool:
-        return misfit(support, weights) <= np.linalg.norm([errors[column], *(weights * errors[support])])
+        return misfit(support, weights) <= math.hypot(errors[column], *(weights * errors[support]))
 
     def fitted(support: list[int]) -> np.ndarray:
         lengths = np.linalg.norm(r[:, support], axis=0)

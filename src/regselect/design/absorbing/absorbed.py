@@ -122,7 +122,7 @@ def within(
     connected = connections(codes)
     sets = tuple((a, b, of_a, of_b) for (a, b), (of_a, of_b) in connected.items() if of_a.any())
     n_singletons = int(np.any([(np.bincount(own) == 1)[own] for own in codes], axis=0).sum())
-    constant = ~triangle.r[:, 1:-1].any(axis=0)
+    constant = np.count_nonzero(triangle.r[:, 1:-1], axis=0) == 0
     facts = replace(levels, sets=sets), *rank(codes, connected), n_singletons, float(tss), constant
     return triangle, replace(rows, y=y[:, 0], offset=None), Absorbed(*facts, effects, checksum, codes, raw)
 

@@ -18,7 +18,7 @@ from regselect.errors import RegselectError
 from regselect.limits import ALIAS_TOLERANCE
 
 MAX_DENSE_LEVELS = 3_000
-"""Absorbed levels, besides the largest factor's, for leverages and for the exact rank of three factors or more."""
+"""Absorbed levels, besides the largest factor's, for which S is held dense, as leverages need it."""
 
 _SMALL = 500  # levels of an S that is factorised at once
 _PATIENCE, _MOST_STEPS = 150, 20_000  # of conjugate gradients: before factorising is considered, and in all
@@ -103,6 +103,11 @@ class Projection:
                 leverages[rows] += (within * (within @ inverse)).sum(axis=1)
         return leverages * self.weights
 
+    def null_lengths(self, n_probes: int) -> np.ndarray:
+        """Singular values of random vectors less what S recovers of them. Each null direction gives one near 1."""
+        probes = np.random.default_rng(0).normal(size=(self.n_unknowns, n_probes))
+        return np.linalg.svd(probes - self._solve(self._times(probes)), compute_uv=False)
+
     @cached_property
     def schur(self) -> sparse.csr_array:
         return sparse.csr_array(self._among - self._cross.T @ (self._cross * self._reciprocals))
@@ -144,17 +149,22 @@ class Projection:
     def _factorised(self) -> Callable[[np.ndarray], np.ndarray] | None:
         """A solver for S, made regular by a tiny ridge; or None if it would cost too much.
 
-        The cost is judged by the band that S has in Cuthill and McKee's order. The order used does at least as well.
+        The cost is judged by the band of S in Cuthill and McKee's order, apart from levels that meet very many others,
+        as years do. The minimum-degree order, which is the one used, usually does better.
         """
         if self.n_unknowns > _SMALL and np.square(np.diff(self._cross.indptr), dtype=float).sum() > _MOST_CELLS:
             return None
         ridge = 1e-14 if len(self.spans) == 2 else 1e-11  # three factors can be related in more ways than connection
         regular = sparse.csr_array(self.schur + ridge * sparse.eye_array(self.n_unknowns))
-        order = reverse_cuthill_mckee(regular, symmetric_mode=True)
-        banded = regular[order][:, order]
-        widths = np.arange(len(order)) - np.minimum.reduceat(banded.indices, banded.indptr[:-1])
-        if widths.sum() > _MOST_CELLS or np.square(widths, dtype=float).sum() > _MOST_WORK:
-            return None
+        if self.n_unknowns > _SMALL:
+            order = np.flatnonzero(np.diff(regular.indptr) <= 10 * np.sqrt(self.n_unknowns))
+            widths = np.full(self.n_unknowns, self.n_unknowns - len(order), dtype=float)
+            if len(order):
+                order = order[reverse_cuthill_mckee(regular[order][:, order], symmetric_mode=True)]
+                banded = regular[order][:, order]
+                widths[: len(order)] += np.arange(len(order)) - np.minimum.reduceat(banded.indices, banded.indptr[:-1])
+            if widths.sum() > _MOST_CELLS or widths @ widths > _MOST_WORK:
+                return None
         return splu(regular.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
 
 

@@ -8,6 +8,8 @@ from scipy.linalg.lapack import dpstrf
 
 from regselect.design.absorbing.projection import MAX_DENSE_LEVELS, Projection, components, cross_table
 
+_SPARE_PROBES, _MOST_PROBES = 5, 64
+
 Connections = Mapping[tuple[int, int], tuple[np.ndarray, np.ndarray]]
 
 
@@ -29,9 +31,20 @@ def rank(codes: Sequence[np.ndarray], connected: Connections) -> tuple[int, bool
     for factor in sorted(range(len(codes)), key=lambda factor: -sizes[factor]):
         if all(n_sets(factor, finer) < sizes[factor] for finer in needed):
             needed.append(factor)
-    if len(needed) > 2 and sum(sizes[factor] for factor in needed[1:]) <= MAX_DENSE_LEVELS:
-        schur = Projection([codes[factor] for factor in needed]).schur.toarray()
-        return sizes[needed[0]] + (int(dpstrf(schur, tol=1e-10)[2]) if schur.max(initial=0) > 1e-10 else 0), True
     # Each connected set of two factors has one effect too many.
     shared = sum(max(n_sets(factor, earlier) for earlier in needed[:at]) for at, factor in enumerate(needed) if at)
-    return sum(sizes[factor] for factor in needed) - shared, len(needed) <= 2
+    bound = sum(sizes[factor] for factor in needed) - shared
+    if len(needed) <= 2:
+        return bound, True
+
+    # Three factors can be related in other ways, as age is to period and cohort.
+    projection = Projection([codes[factor] for factor in needed])
+    if projection.n_unknowns <= MAX_DENSE_LEVELS:
+        schur = projection.schur.toarray()
+        return sizes[needed[0]] + (int(dpstrf(schur, tol=1e-10)[2]) if schur.max(initial=0) > 1e-10 else 0), True
+    most = sizes[needed[0]] + projection.n_unknowns
+    if (n_probes := most - bound + _SPARE_PROBES) > _MOST_PROBES:
+        return bound, False
+    lengths = projection.null_lengths(n_probes)
+    nullity = int(np.count_nonzero(lengths > 0.05))
+    return min(bound, most - nullity), nullity < n_probes - 1 and bool(lengths[nullity:].max(initial=0) < 1e-3)

@@ -17,7 +17,7 @@ class Chunk:
     """Some rows. Each column is an array of floats, a pandas Categorical, or an array of dates."""
 
     index: pd.Index
-    columns: dict[str, Any]
+    columns: dict[Any, Any]
     in_file: bool = False
     codes: Mapping[str, Mapping[Hashable, float]] = field(default_factory=dict)  # of the labelled columns' levels
 

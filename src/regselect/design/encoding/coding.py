@@ -46,7 +46,7 @@ class ColumnGroup(NamedTuple):
 
     @classmethod
     def of(cls, product: Product, cells: list[Cell], widths: Mapping[Variable, int]) -> "ColumnGroup":
-        return cls(product, cells, prod([widths.get(variable, 1) for variable in product.variables]))
+        return cls(product, cells, prod([widths.get(variable, 1) for variable in product.variables]) if widths else 1)
 
     @property
     def size(self) -> int:
@@ -80,7 +80,7 @@ class ColumnGroup(NamedTuple):
 def products_of(formula: Formula, categorical: Collection[Variable]) -> Iterator[tuple[int, Product]]:
     """Each term's number with each of its products."""
     for number, term in enumerate(formula.terms):
-        if term in formula.absorbed:
+        if term in formula.absorbed:  # a wide kept factor
             continue
         factors = [variable for variable in term if variable in categorical] if categorical else []
         if not factors:

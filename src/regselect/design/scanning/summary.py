@@ -36,7 +36,7 @@ class Summary:
     states: States
     response_levels: tuple[str, ...] | None = None
     response_range: tuple[float, float] = (np.inf, -np.inf)  # as `count_range` gives it
-    widths: dict[Variable, int] = field(default_factory=dict)  # of the numeric variables
+    widths: dict[Variable, int] = field(default_factory=dict)  # of the variables with several columns
     levels: dict[Variable, list[Hashable]] = field(default_factory=dict)  # in order; some may not occur
     cells: dict[Term, list[Cell]] = field(default_factory=dict)  # those that occur, for each set of crossed factors
     keys: list[ColumnKey] = field(default_factory=list)  # of the columns of X in the reduction
@@ -79,12 +79,11 @@ class Summary:
     def groups(self, products: Sequence[Product]) -> list[ColumnGroup]:
         """The products' columns, in the order of the levels. The first level that occurs is the reference."""
         references = {factors[0]: self.ordered(factors)[0][0] for factors in self.cells if len(factors) == 1}
-        return [ColumnGroup.of(p, p.coded_cells(self.ordered(p.factors), references), self.widths) for p in products]
+        cells = [p.coded_cells(self.ordered(p.factors), references) if p.factors else [()] for p in products]
+        return [ColumnGroup.of(product, own, self.widths) for product, own in zip(products, cells, strict=True)]
 
     def ordered(self, factors: Term) -> list[Cell]:
         """The cells that occur, with the first factor's level changing fastest."""
-        if not factors:
-            return [()]
         ranks = [{level: at for at, level in enumerate(self.levels[factor])} for factor in factors]
         return sorted(self.cells[factors], key=lambda cell: list(map(dict.get, ranks, cell))[::-1])
 
@@ -113,7 +112,7 @@ def summarise(chunk: Chunk, plan: Plan, left_out: Collection[str] | None = None,
         raise NeedsAllRows
     summary.response_range = count_range(y[values.used])
     products = _distinct_products(plan, values, alone)
-    summary.widths = {variable: len(numbers) for variable, numbers in values.numbers.items()}
+    summary.widths = {variable: len(numbers) for variable, numbers in values.numbers.items() if len(numbers) > 1}
     _record_cells(summary, products, values)
     groups = summary.groups(products)
     check_size(values.n_used, sum(group.size for group in groups))
