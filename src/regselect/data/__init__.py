@@ -8,7 +8,7 @@ from typing import Any
 from regselect.data.cells.levels import sort_levels
 from regselect.data.cells.text import listed
 from regselect.data.columns.chunk import verbatim_name
-from regselect.data.options import KnownLevels, ReadOptions, as_names
+from regselect.data.options import ReadOptions, as_names
 from regselect.data.schema import ColumnType, Schema
 from regselect.data.sources.base import Settings
 from regselect.data.sources.opening import open_source
@@ -16,7 +16,6 @@ from regselect.data.table import Reinterpreted, Table
 
 __all__ = [
     "ColumnType",
-    "KnownLevels",
     "ReadOptions",
     "Reinterpreted",
     "Schema",
@@ -39,9 +38,4 @@ def open_table(
     if isinstance(data, Table):
         return data
     options = options or ReadOptions()
-    if isinstance(options.categorical, KnownLevels):
-        import dataclasses
-
-        schema = Schema({n: ColumnType("factor", tuple(map(str, x))) for n, x in options.categorical.items()})
-        options = dataclasses.replace(options, categorical=(), header=None, rows=None, numeric=())
     return Table(open_source(data, Settings(options, threads, schema)), options, schema)

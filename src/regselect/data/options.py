@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,10 +11,6 @@ from regselect.errors import RegselectError, option
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _LINE = "[1-9][0-9]{0,14}"
 END = sys.maxsize  # where a range of rows stops if it has no end
-
-
-class KnownLevels(dict[str, Sequence[Hashable]]):
-    """A fitted model's factors."""
 
 
 @dataclass(frozen=True)
@@ -52,15 +48,14 @@ class ReadOptions:
     header: int | None = None
     rows: str | None = None
     na: Sequence[str | float] = ()
-    categorical: Sequence[str] | KnownLevels = ()
+    categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
     dayfirst: bool | None = None
     drop: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name in ("na", "categorical", "numeric", "drop"):
-            if not isinstance(getattr(self, name), KnownLevels):
-                object.__setattr__(self, name, as_names(getattr(self, name)))
+            object.__setattr__(self, name, as_names(getattr(self, name)))
         if self.sep is not None:
             object.__setattr__(self, "sep", sep := _SEPARATOR_NAMES.get(str(self.sep), str(self.sep)))
             if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':

@@ -17,13 +17,11 @@ from regselect.data.columns.converter import BadCell, Converter
 from regselect.data.columns.inferring import InferringConverter
 from regselect.data.names import Names
 from regselect.data.options import END, ReadOptions
-from regselect.data.schema import ColumnType, Kind, Schema
+from regselect.data.schema import Kind, Schema
 from regselect.data.sources.base import Batch, Source, check_width
 from regselect.data.sources.frames import DaskSource
 from regselect.data.totals import TotalsCheck
 from regselect.errors import RegselectError, option
-
-_UNDECIDED = ColumnType("number")
 
 
 class Reinterpreted(Exception):
@@ -75,6 +73,10 @@ class Table:
     def resolve(self, name: str) -> str:
         """The column that a name means: exactly, or else in another letter case if that is unambiguous."""
         return self._names.resolve(name)
+
+    def reopened(self) -> "Table":
+        """The same data, with nothing decided about its columns yet."""
+        return Table(self._source, self._options, self._given)
 
     def chunks(
         self,
@@ -160,13 +162,14 @@ class Table:
         return selected
 
     def _converter(self, name: str) -> Converter:
-        position = self._names.position(name)
-        storage = self._source.storage._replace(labels=self._source.value_labels.get(position))
+        position, storage = self._names.position(name), self._source.storage
+        if position in self._source.value_labels:
+            storage = storage._replace(labels=self._source.value_labels[position])
         common = name, position, storage, self._options, self._missing
         if self._given is None or name not in self._given:
-            return InferringConverter(*common, _UNDECIDED, declared=self._declared.get(name))
+            return InferringConverter(*common, self._declared.get(name))
         type_ = self._given[name]
-        other_dialect = type_.kind == "number" and self._source.storage.sep not in (None, self._given.sep)
+        other_dialect = type_.kind == "number" and storage.sep not in (None, self._given.sep)
         return Converter(*common, replace(type_, decimal=None) if other_dialect else type_)
 
     def _read(self, positions: Collection[int], as_text: Collection[int] = ()) -> Iterator[Batch]:

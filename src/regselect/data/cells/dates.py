@@ -59,13 +59,13 @@ def is_day_number(cell: object) -> bool:
 
 def needs_order(cell: object) -> bool:
     """Whether a date is written like 01/02/2024, with its day and its month in either order."""
-    return bool((parts := _NUMERIC.match(tidy(cell))) and int(parts[1]) != int(parts[3]))
+    return bool(isinstance(cell, str) and (parts := _NUMERIC.match(cell.strip())) and int(parts[1]) != int(parts[3]))
 
 
 def shows_dayfirst(cells: Iterable[object]) -> bool | None:
     """Whether days come first, by the first cell that shows it: 31/01/2024, 01/31/2024 or 01.02.2024."""
     for cell in cells:
-        parts = isinstance(cell, str) and _NUMERIC.match(cell.strip())
+        parts = isinstance(cell, str) and not cell[:4].isdigit() and _NUMERIC.match(cell.strip())
         if parts and (max(int(parts[1]), int(parts[3])) > 12 or parts[2] == "."):
             return int(parts[3]) <= 12
     return None
@@ -88,10 +88,11 @@ def to_dates(cells: list[Any], dayfirst: bool) -> np.ndarray:
 
 
 def _year_first(text: str, dayfirst: bool) -> str:
+    if text[4:5] == "-" and (len(text) == 10 or (len(text) < 20 and text[-3] == ":")):  # ISO, with no zone
+        return text
     if text.isdigit() and not _COMPACT.fullmatch(text):
         return str(np.datetime64("1899-12-30") + int(text)) if _SERIAL.fullmatch(text) else ""
-    if len(text) > 16:
-        text = _ZONE.sub(r"\1", text)
+    text = _ZONE.sub(r"\1", text)
     if not (parts := _NUMERIC.match(text)):
         return text
     day, month, year = parts.group(1, 3, 4) if dayfirst else parts.group(3, 1, 4)

@@ -1,6 +1,7 @@
 """From a source's batch to a chunk of typed columns. The same code runs here and on a cluster's workers."""
 
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from regselect.data.cells.numerals import numeral
 from regselect.data.cells.text import shown, tidy
-from regselect.data.columns.converter import BadCell, Converter
+from regselect.data.columns.converter import BadCell, Converter, is_single
 from regselect.data.sources.base import Batch
 from regselect.errors import RegselectError, option
 
@@ -48,6 +49,7 @@ def type_chunk(
     if arrays:
         chunk = _side_by_side([chunk, pd.DataFrame(arrays, index, copy=False)])
     chunk = _view(chunk, [column.position for column in columns.values()])
+    _note_precision(chunk, [x for x in columns.values() if is_single(dtypes[x.position]) and x.type.kind == "number"])
     chunk.columns = pd.Index(list(columns), dtype=object)
     return chunk
 
@@ -66,6 +68,20 @@ def simplified(values: pd.Series) -> pd.Series:
     if values.dtype.kind == "m":
         return values / pd.Timedelta(days=1)
     return pd.Series(pd.DatetimeIndex(values).tz_localize(None)) if values.dtype.kind == "M" else values
+
+
+@np.errstate(invalid="ignore")
+def _note_precision(chunk: pd.DataFrame, singles: list[Converter]) -> None:
+    """Single precision rounds all but small whole numbers, such as the dummies and years that Stata stores in it."""
+
+    def is_rounded(x: np.ndarray) -> Any:
+        return ((x % 1 > 0) | (abs(x) > 2**24)).any(axis=0) | (len(x) == 0)
+
+    if singles := [column for column in singles if not column.type.precision]:
+        head = chunk.iloc[:9][[column.position for column in singles]].to_numpy()
+        for column, in_head in zip(singles, is_rounded(head), strict=True):
+            if in_head or is_rounded(chunk[column.position].to_numpy()):
+                column.type = replace(column.type, precision=2.0**-23)
 
 
 def _view(cells: pd.DataFrame, positions: list[int]) -> pd.DataFrame:

@@ -45,7 +45,7 @@ class Converter:
 
     def takes_as_is(self, dtype: Any, decimal: str | None) -> bool:
         """Whether a batch of this dtype can be used without a look at its values."""
-        is_plain = isinstance(dtype, np.dtype) and (dtype == np.float64 or dtype.kind in "iu")
+        is_plain = isinstance(dtype, np.dtype) and dtype.kind in "fiu"
         return is_plain and not self._missing.texts and self._takes_numbers(dtype, decimal)
 
     def convert(self, values: pd.Series, decimal: str | None) -> Any:

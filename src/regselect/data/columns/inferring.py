@@ -1,6 +1,5 @@
 """A column of the fitting data, whose type is decided as it is read."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
@@ -11,30 +10,36 @@ import pandas as pd
 
 from regselect.data.cells.dates import shows_dayfirst, to_dates
 from regselect.data.cells.levels import merge_spellings, sort_levels
-from regselect.data.cells.numerals import Numeral, decimal_mark
+from regselect.data.cells.numerals import MissingMarks, Numeral, decimal_mark
 from regselect.data.cells.text import shown, tidy
-from regselect.data.columns.converter import BadCell, Converter, is_single
+from regselect.data.columns.converter import BadCell, Converter
 from regselect.data.columns.kinds import DATE_NAME, ZERO_LED, infer_kind, labelled_kind
+from regselect.data.options import ReadOptions
 from regselect.data.schema import ColumnType, Kind
+from regselect.data.sources.base import Storage
 from regselect.errors import RegselectError, option
 from regselect.limits import MAX_LEVELS
 
 _MAX_COUNTED = 2 * MAX_LEVELS  # more distinct cells than this change no decision, and would make memory grow
+_NUMBER = ColumnType("number")
 
 
 class InferringConverter(Converter):
     """The first batch suggests a type, which is `settled` once it rests on all of the column's cells."""
 
-    _by_code = False
+    settled = _by_code = False
     role: Literal["named", "implied", "labels"] = "named"  # see `Table.chunks`
+    _has_type = _has_bare = _has_zero_led = False  # the last two of its numbers: some with no unit, and some like 007
+    _is_outdated = False  # whether cells have been counted since the type was decided
+    _dtype: Any = None  # of the last batch that was counted
+    _doubts: Mapping[str, str] = {}
 
-    def __init__(self, *arguments: Any, declared: Kind | None) -> None:
-        super().__init__(*arguments)
-        self.settled, self._has_type, self._declared = False, False, declared
-        self._counts: Counter[Hashable] = Counter()
-        self._dtype: Any = None  # of the last batch that was counted
-        self._doubts: dict[str, str] = {}
-        self._has_bare = self._has_zero_led = False  # among its numbers: some with no unit, and some like 007
+    def __init__(
+        self, name: str, position: int, storage: Storage, options: ReadOptions, missing: MissingMarks, kind: Kind | None
+    ) -> None:
+        super().__init__(name, position, storage, options, missing, _NUMBER)
+        self._declared = kind
+        self._counts: dict[Hashable, int] = {}
 
     @property
     def needs_text(self) -> bool:
@@ -43,7 +48,7 @@ class InferringConverter(Converter):
     def start_pass(self) -> None:
         """Forget the counts of a pass that was abandoned."""
         if not self.settled and self.type.kind != "number":
-            self._counts = Counter()
+            self._counts = {}
 
     def takes_as_is(self, dtype: Any, decimal: str | None) -> bool:
         return self.role != "labels" and super().takes_as_is(dtype, decimal)
@@ -52,11 +57,7 @@ class InferringConverter(Converter):
         if values.dtype.kind == "M" and not self._has_type and not self._declared:
             self.type, self._has_type, self.settled = ColumnType("date"), True, True
         converted = super().convert(values, decimal)
-        if self.type.kind != "number":
-            return converted
-        if is_single(values.dtype) and not self.type.precision and not _are_small_integers(converted):
-            self.type = replace(self.type, precision=float(np.finfo(f"f{values.dtype.itemsize}").eps))
-        if self.role == "labels" and (too_long := abs(converted) >= 2**53).any():
+        if self.role == "labels" and self.type.kind == "number" and (too_long := abs(converted) >= 2**53).any():
             raise BadCell(values.iloc[too_long.argmax()], "which has more digits than a number can keep")
         return converted
 
@@ -68,19 +69,22 @@ class InferringConverter(Converter):
         """Decide the type by the counts of all batches, and a cell that the suggested type could not convert."""
         if bad and self.role == "labels" and self.type.kind != "factor":
             self._declared = self._declared or "factor"
-        self._counts, self._dtype, self.settled, self._has_bare = Counter(), dtype, True, False
+        self._counts, self._dtype, self.settled, self._has_bare = {}, dtype, True, False
         for batch in counts:
             self._add_counts(batch)
         if bad and len(self._counts) >= _MAX_COUNTED:
-            self._counts[bad.cell] += 1
+            self._counts.setdefault(bad.cell, 1)
         self._decide()
 
     def conclude(self) -> bool:
         """At the end of a pass, settle a column that is not numbers. Say whether that changes what a cell became."""
         if self.settled or self.type.kind == "number":
             return False
+        self.settled = True
+        if not self._is_outdated:
+            return False
         before = self._outcome()
-        self.settle([self._counts], self._dtype)
+        self._decide()
         return self._outcome() != before
 
     def notes(self) -> Iterator[str]:
@@ -102,12 +106,13 @@ class InferringConverter(Converter):
         return self.type.kind, self._doubts, self.type.kind == "factor" and self._to_levels(list(self._counts))
 
     def _add_counts(self, counts: Mapping[Hashable, int]) -> None:
+        self._is_outdated = True
         for cell, count in counts.items():
             if cell in self._counts or len(self._counts) < _MAX_COUNTED:
-                self._counts[cell] += count
+                self._counts[cell] = self._counts.get(cell, 0) + count
 
     def _decide(self) -> None:
-        self._has_type, self._doubts, kind = True, {}, self._kind()
+        self._has_type, self._is_outdated, self._doubts, kind = True, False, {}, self._kind()
         levels: list[str] = []
         if self._labels:
             used = sorted({*self._counts, *self._labels.texts} if kind == "number" else self._counts)  # type: ignore[type-var]
@@ -155,7 +160,8 @@ class InferringConverter(Converter):
             return False
         kind: Kind = "boolean" if dtype.kind == "b" else "number"
         if not self._has_type:
-            self.type = ColumnType(kind, percent=self._storage.percent)
+            if kind == "boolean" or self._storage.percent:
+                self.type = ColumnType(kind, percent=self._storage.percent)
             self._has_type, self.settled = True, kind == "boolean"
         if self.type.kind != kind or self.type.unit == "%":
             return False
@@ -191,9 +197,7 @@ class InferringConverter(Converter):
         if self.type.dayfirst is None:
             given = self._options.dayfirst
             self.type = replace(self.type, dayfirst=shows_dayfirst(cells) if given is None else bool(given))
-        if self.role != "implied":
-            return super()._to_dates(cells)
-        return to_dates(cells, bool(self.type.dayfirst))
+        return to_dates(cells, bool(self.type.dayfirst)) if self.role == "implied" else super()._to_dates(cells)
 
     def _decimal_for(self, cell: Hashable, found: Numeral, shown: str | None) -> str | None:
         if self.type.decimal is None and self.settled and "," not in str(cell):
@@ -217,9 +221,3 @@ class InferringConverter(Converter):
 
 def _counts_of(rows: np.ndarray, cells: list[Any]) -> dict[Hashable, int]:
     return dict(zip(cells[:_MAX_COUNTED], np.bincount(rows + 1)[1 : _MAX_COUNTED + 1].tolist(), strict=True))
-
-
-def _are_small_integers(numbers: np.ndarray) -> bool:
-    """Whether single precision holds these numbers exactly, as it does the dummies and years that Stata stores so."""
-    with np.errstate(invalid="ignore"):
-        return bool(len(numbers)) and not any(((x % 1 > 0) | (abs(x) > 2**24)).any() for x in (numbers[:99], numbers))

@@ -1,8 +1,7 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
 import zipfile
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -30,14 +29,11 @@ class WorkbookSource(GridSource):
 
         super().__init__(settings)
         with file.reading(CalamineError, ElementTree.ParseError) as path, path.open("rb") as stream:
-            is_ods = zipfile.is_zipfile(stream) and "content.xml" in zipfile.ZipFile(stream).namelist()
-            stream.seek(0)
             book = CalamineWorkbook.from_filelike(stream)
-            load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
-            sheet = _choose_sheet(book, load, settings.options.sheet, file.name)
+            sheet = _choose_sheet(book, settings.options.sheet, file.name)
             check_width(sheet.width)
             cells, (top, left) = _cells(sheet), sheet.start or (0, 0)
-            for (row, column), (last_row, _) in _merged_cells(sheet, path, is_ods):
+            for (row, column), (last_row, _) in _merged_cells(book, sheet.name, path):
                 if 0 <= row - top < len(cells) and 0 <= column - left < sheet.width:
                     cells[row - top : last_row - top + 1, column - left] = cells[row - top, column - left]
         self._chosen = [f"Read sheet {sheet.name!r}."] if len(book.sheet_names) > 1 else []
@@ -48,7 +44,8 @@ class WorkbookSource(GridSource):
         names = header_names(sample[line])
         self.names = names + [""] * (sheet.width - len(names))
         cells[cells == ""] = np.nan
-        frame = pd.DataFrame(cells, lines, dtype=object)[[at > line and self._is_chosen(at) for at in lines]]
+        frame = pd.DataFrame(cells, lines, dtype=object)
+        frame = pd.concat([frame.loc[max(x.start, line + 1) : min(x.stop, lines.stop) - 1] for x in self._ranges])
         self._batch = Batch(self._data_rows(frame, self._skipped).infer_objects(), "spreadsheet row")
 
     @property
@@ -69,15 +66,23 @@ def _cells(sheet: Any) -> np.ndarray:
     return cells
 
 
-def _merged_cells(sheet: Any, path: Path, is_ods: bool) -> Iterator[Span]:
-    if not is_ods:
-        yield from sheet.merged_cell_ranges
-        return
-    with zipfile.ZipFile(path) as archive:  # calamine does not read them from this format
-        content = archive.read("content.xml")
+def _merged_cells(book: Any, name: str, path: Path) -> list[Span]:
+    """calamine parses a sheet again to find them, so that is spared where the XML has none."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if "content.xml" in archive.namelist():
+                return list(_merged_in_ods(archive.read("content.xml"), name))
+            sheets = (part for part in archive.namelist() if "worksheets/" in part)
+            if not any(part.endswith(".bin") or b"mergeCell" in archive.read(part) for part in sheets):
+                return []
+    return book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+
+
+def _merged_in_ods(content: bytes, name: str) -> Iterator[Span]:
+    """calamine does not read them from this format."""
     tables = ElementTree.fromstring(content).iter(f"{_ODS}table") if b"number-rows-spanned" in content else ()
     top = 0
-    for row in (row for x in tables if x.get(f"{_ODS}name") == sheet.name for row in x.iter(f"{_ODS}table-row")):
+    for row in (row for x in tables if x.get(f"{_ODS}name") == name for row in x.iter(f"{_ODS}table-row")):
         left = 0
         for cell in row:
             if height := cell.get(f"{_ODS}number-rows-spanned"):
@@ -86,7 +91,7 @@ def _merged_cells(sheet: Any, path: Path, is_ods: bool) -> Iterator[Span]:
         top += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
-def _choose_sheet(book: Any, load: Callable[[str], Any], wanted: str | int | None, file_name: str) -> Any:
+def _choose_sheet(book: Any, wanted: str | int | None, file_name: str) -> Any:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     if wanted is not None:
@@ -94,9 +99,9 @@ def _choose_sheet(book: Any, load: Callable[[str], Any], wanted: str | int | Non
         names |= {name.casefold(): name for name in book.sheet_names}
         if str(wanted).casefold() not in names:
             raise unknown("sheet", wanted, book.sheet_names)
-        return load(names[str(wanted).casefold()])
+        return book.get_sheet_by_name(names[str(wanted).casefold()], load_merged_cells=False)
     sheets = [
-        load(about.name)
+        book.get_sheet_by_name(about.name, load_merged_cells=False)
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]

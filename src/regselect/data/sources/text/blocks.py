@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -58,8 +57,9 @@ class RowShape:
         if data and not data.endswith(b"\n"):
             data = data.rstrip(b"\r") + b"\n"
         if self.sep == " ":
-            data = re.sub(rb"  +", b" ", data.replace(b"\t", b" ").replace(b"\r\n", b"\n"))
-            return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
+            data = data.replace(b"\t", b" ")
+            if any(blank in data for blank in (b"  ", b" \n", b" \r", b"\n ")) or data.startswith(b" "):
+                return b"".join(b" ".join(line.split()) + b"\n" for line in data.splitlines())
         return data
 
     def _count_regular_lines(self, data: bytes) -> int:
