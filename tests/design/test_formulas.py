@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from regselect import RegselectError
 from regselect.data import ReadOptions
-from regselect.design import build_design, build_rivals
-from regselect.qr import least_squares
+from regselect.design import Specification, build_design, build_rivals
+from regselect.linear.least_squares import LeastSquares
 
 
 def rank_and_rss(x, y):
@@ -57,11 +57,12 @@ def test_each_permitted_model_spans_what_its_formula_refits_to(mixed, full, seed
     for _ in range(3):
         picked = np.flatnonzero(rng.random(len(design.terms)) < 0.5).tolist() or [0]
         picked = sorted({*picked, *(other for term in picked for other in design.layout.requires.get(term, ()))})
-        fit, refit = design.fit(picked), full(build_design(design.formula(picked), data))
-        y, x = formulaic.model_matrix(design.formula(picked), data, ensure_full_rank=False)
+        text = design.encoder.only(picked).formula
+        fit, refit = full(design, picked), full(build_design(text, data))
+        y, x = formulaic.model_matrix(text, data, ensure_full_rank=False)
         assert (fit.rank, fit.rss) == rank_and_rss(x, y)
         assert (refit.rank, refit.rss) == rank_and_rss(x, y)
-        assert np.square(data.y - fit.predict(design.matrix(data, picked)[1])).sum() == pytest.approx(fit.rss)
+        assert np.square(data.y - fit.predict(data)).sum() == pytest.approx(fit.rss)
 
 
 @pytest.mark.parametrize("right", ["a*b*c", "a:b", "a + a:b", "a*x", "a:x + z", "a:b:x", "a*x - 1", "b + x + a:b:x"])
@@ -93,7 +94,9 @@ def test_interactions_need_their_parents_and_powers_their_base(mixed):
 
 
 def test_keep_and_requires_bring_all_they_need_however_they_are_spelt(mixed):
-    design = build_design("y ~ a*x + z + I(z^2) + b + c", mixed, keep="X:a", requires={"b": "I(z ** 2)", "a": ["c"]})
+    design = build_design(
+        "y ~ a*x + z + I(z^2) + b + c", mixed, Specification(keep="X:a", requires={"b": "I(z ** 2)", "a": ["c"]})
+    )
     assert [design.terms[term] for term in design.layout.kept] == ["a", "x", "a:x", "c"]
     assert needs(design)["b"] == ["I(z^2)"]
 
@@ -154,9 +157,9 @@ def test_a_long_sum_needs_no_deep_recursion():
 
 
 def test_a_declared_factor_is_still_one_in_the_printed_formula(cars, full):
-    design = build_design("mpg ~ cyl * wt", cars, read=ReadOptions(categorical=["cyl"]))
-    assert design.formula([0, 1, 2]) == "mpg ~ C(cyl) + wt + C(cyl):wt"
-    assert_allclose(full(design).predict(design.matrix(cars, [0, 1, 2])[1]).sum(), cars.mpg.sum())
+    design = build_design("mpg ~ cyl * wt", cars, Specification(read=ReadOptions(categorical=["cyl"])))
+    assert design.encoder.formula == "mpg ~ C(cyl) + wt + C(cyl):wt"
+    assert_allclose(full(design).predict(cars).sum(), cars.mpg.sum())
 
 
 @pytest.mark.parametrize(
@@ -209,7 +212,8 @@ def test_rivals_share_their_rows_and_keep_their_own_coding(mixed, full):
     for formula, design, columns in zip(formulas, rivals.designs, rivals.columns, strict=True):
         alone = full(build_design(formula, mixed.dropna()))
         pd.testing.assert_series_equal(full(design).coef, alone.coef)
-        assert least_squares(rivals.triangle, columns, design.layout.intercept).rss == pytest.approx(alone.rss)
+        shared = LeastSquares(rivals.triangle, design.layout).fit(columns, design.layout.intercept)
+        assert shared.deviance == pytest.approx(alone.rss)
         assert sum(len(rows.y) for rows in design.rows()) == design.n_obs == 115
 
 

@@ -1,6 +1,6 @@
 """The language of formulas. It is closed: text is parsed and looked up here, and is never run as Python.
 
-- syntax: text to a tree
+- syntax, spelling: text to a tree, and back
 - expressions: a tree to a Variable, whose names are columns and functions
 - parsing, terms: a tree to a Formula, by the operators between terms
 - evaluation, functions/: a Variable and some rows to values
@@ -15,7 +15,7 @@ from regselect.formula.functions.values import label
 from regselect.formula.inversion import solve, untransform
 from regselect.formula.parsing import parse_absorbed, parse_formula, parse_terms
 from regselect.formula.row_order import check_row_order
-from regselect.formula.syntax import quote
+from regselect.formula.spelling import quote
 from regselect.formula.terms import Formula, Term
 
 __all__ = [

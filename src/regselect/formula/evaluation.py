@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from regselect.errors import RegselectError
-from regselect.formula.expressions import Variable, is_truth, write
+from regselect.formula.expressions import Variable, is_truth
 from regselect.formula.functions import FUNCTIONS, Kind
 from regselect.formula.functions.lags import Panel, Timeline
 from regselect.formula.functions.rowwise import ifelse
 from regselect.formula.functions.values import Factor, TransformState
+from regselect.formula.spelling import write
 from regselect.formula.syntax import Call, Column, Constant, Node
 
 State = dict[str, Any]

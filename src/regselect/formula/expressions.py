@@ -1,6 +1,5 @@
 """From a syntax tree to a variable: every name is looked up, and whatever the language lacks is refused."""
 
-import math
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,19 +8,15 @@ from typing import Any, NamedTuple, Protocol, Self
 from regselect.errors import RegselectError, unknown
 from regselect.formula.functions import CONSTANTS, FUNCTIONS, TRUTHS, Kind, check_call, not_offered
 from regselect.formula.functions.lags import Panel
+from regselect.formula.spelling import quote, write
 from regselect.formula.syntax import (
-    COMPARISONS,
     MAX_DEPTH,
-    PRECEDENCE,
-    PREFIX,
     Call,
     Column,
     Constant,
     Name,
     Node,
     parse,
-    quote,
-    string,
     too_deep,
 )
 
@@ -243,42 +238,3 @@ def _base(tree: Node) -> Node | None:
         case Call("**" | "np.power", [base, Constant(float(power))]) if power >= 2 and power % 1 == 0:
             return base
     return None
-
-
-def write(node: Node, above: int = 0) -> str:
-    """A bound tree as text whose operators mean the same here and in Python."""
-    match node:
-        case Column(name):
-            return quote(name, backticks=False)
-        case Constant(str(text)):
-            return string(text)
-        case Constant(float(number)):
-            return repr(number).removesuffix(".0") if math.isfinite(number) else f"np.{number}"
-        case Constant(other):
-            return str(other)
-        case Call(symbol, [operand]) if symbol in PREFIX:
-            level = PREFIX[symbol]
-            text = symbol + write(operand, level)
-        case Call("**", [left, right]):
-            level = PRECEDENCE["**"]
-            text = f"{write(left, level)}**{write(right, level - 1)}"
-        case Call(symbol, [left, right]) if symbol in ("&", "|", *COMPARISONS):  # R and Python rank these differently
-            level = PRECEDENCE["=="]
-            text = f"{write(left, level)} {symbol} {write(right, level)}"
-        case Call(symbol, [left, right]) if symbol in PRECEDENCE:
-            level = PRECEDENCE[symbol]
-            text = f"{write(left, level - 1)} {symbol} {write(right, level)}"
-        case Call():
-            return _write_call(node)
-    return text if level > above else f"({text})"
-
-
-def _write_call(call: Call) -> str:
-    function, args = call.function, call.args
-    if function.startswith("."):
-        owner, args = write(args[0], PRECEDENCE["**"]), args[1:]
-        function = (f"({owner})" if isinstance(call.args[0], Constant) else owner) + function
-    listed = ", ".join([*map(write, args), *[f"{key}={write(value)}" for key, value in call.keywords]])
-    if function == "c":
-        return f"[{listed}]"
-    return function if FUNCTIONS[call.function].is_attribute else f"{function}({listed})"

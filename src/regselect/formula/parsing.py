@@ -6,9 +6,10 @@ from itertools import islice, pairwise
 
 from regselect.errors import RegselectError
 from regselect.formula.evaluation import Evaluator
-from regselect.formula.expressions import Binder, Names, Variable, columns_in, write
+from regselect.formula.expressions import Binder, Names, Variable, columns_in
 from regselect.formula.functions.lags import Panel
 from regselect.formula.functions.values import whole
+from regselect.formula.spelling import write
 from regselect.formula.syntax import (
     COMPARISONS,
     MAX_DEPTH,

@@ -65,7 +65,7 @@ def _way_out(name: str, table: Table, is_panel: bool) -> str:
 def _read(table: Table, names: list[str], n_chunks: int | None = None) -> pd.DataFrame:
     """Those of the columns that can be read."""
     try:
-        return pd.concat(islice(table.chunks(names), n_chunks))
+        return pd.concat(islice(table.chunks(names, implied=names), n_chunks))
     except Reinterpreted:
         return _read(table, names, n_chunks)
     except RegselectError:
@@ -88,7 +88,9 @@ def _kind(name: str) -> str:
 def _numbers(cells: pd.Series) -> Any:
     if cells.dtype.kind == "M":
         return (cells - cells.min()).dt.total_seconds()
-    return pd.to_numeric(cells.astype(object) if cells.dtype.kind == "O" else cells, errors="coerce").astype(float)
+    if cells.dtype.kind == "O":  # a factor of numbers, or of years such as 2003-04
+        cells = cells.astype(str).str.extract(r"^(\d{4}(?=\D)|\d+(?:\.\d+)?$)")[0]
+    return pd.to_numeric(cells, errors="coerce").astype(float)
 
 
 def _is_time(name: str, cells: pd.Series) -> bool:
@@ -112,9 +114,10 @@ def _falls(name: str, times: pd.Series, steps: pd.Series, is_date: bool) -> pd.S
     if not _are_years(times) and times.max() in _LAST_OF_CYCLE.get(_kind(name), ()) and times.min() <= 1:
         return falls & (steps.max() <= 0 or (steps == -1).mean() > 0.5)  # a cycle may have gaps
     is_steady = steps[steps != 0].value_counts().max() >= 0.5 * (steps.dropna() != 0).sum() >= 2
+    is_sawtooth = (steps[falls] == times.min() - times.max()).mean() > 0.6 and times.nunique() > 2
     counts = times.value_counts().sort_index()
     is_shuffled_grid = len(counts) > 4 and counts.nunique() == 1 and len(set(np.diff(counts.index))) == 1
-    return falls & (is_steady or is_shuffled_grid)
+    return falls & (is_steady or is_sawtooth or is_shuffled_grid)
 
 
 def _units(head: pd.DataFrame, time: str) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """Formula text to a syntax tree. Terms and the expressions inside them share one grammar, with R's precedence."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
-from keyword import iskeyword
 
 from regselect.errors import RegselectError
 
@@ -166,23 +164,3 @@ class _Parser:
 
 def _unescape(match: re.Match[str]) -> str:
     return match[0].encode().decode("unicode_escape")
-
-
-def quote(name: str, *, backticks: bool = True) -> str:
-    """A column's name as formula text that can only look that column up."""
-    if re.fullmatch(r"[^\W\d]\w*", name) and not iskeyword(name):
-        return name
-    if backticks and re.fullmatch(r"[^`\\]+", name) and all(map(_is_visible, name)):
-        return f"`{name}`"
-    return f"Q({string(name)})"
-
-
-def string(text: str) -> str:
-    """Text in quotes. Only quotes, backslashes and control characters are escaped."""
-    escaped = (char if _is_visible(char) and char != "\\" else repr(char)[1:-1] for char in text)
-    return "'" + "".join(escaped).replace("'", "\\'") + "'"
-
-
-def _is_visible(char: str) -> bool:
-    """Spaces of any width count, and so do the joiners that Persian and Indic words need."""
-    return char.isprintable() or unicodedata.category(char) == "Zs" or char in "\u200c\u200d"

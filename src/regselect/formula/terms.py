@@ -61,8 +61,8 @@ class Formula:
 
     @property
     def fed_back(self) -> str | None:
-        """The response's column, if its lags are among the inputs."""
-        return next((name for name in self.response.columns if name in self.lagged_columns), None)
+        """The response's first column, if its lags are among the inputs."""
+        return name if (name := self.response.columns[0]) in self.lagged_columns else None
 
     @cached_property
     def names(self) -> tuple[str, ...]:

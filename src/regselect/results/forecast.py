@@ -1,0 +1,138 @@
+"""Forecasts several steps ahead, where each step's response is a regressor of the later ones."""
+
+import math
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regselect.data import ReadOptions
+from regselect.design import Batch
+from regselect.errors import RegselectError
+from regselect.families.links import IDENTITY
+from regselect.formula import Evaluator, Variable, continuing, solve
+from regselect.results.estimates import Estimates
+from regselect.results.prediction import columns_of, linear_predictor, regressors
+
+MAX_STEPS = 1_000
+"""Periods that one forecast runs ahead."""
+
+MAX_FORECAST_CELLS = 50_000_000
+"""Units × steps², the effects of each step's error on the later steps."""
+
+
+def forecast(
+    estimates: Estimates, future: Any, level: float = 0.95, read: ReadOptions | None = None, threads: int | None = None
+) -> pd.DataFrame:
+    """`prediction`, `lower` and `upper` for the response in each future row. A number stands for that many rows."""
+    quantile = estimates.covariance.quantile(level)
+    if isinstance(future, Integral):
+        _check_size(1, int(future))
+        future = pd.DataFrame({estimates.encoder.parsed.response.columns[0]: np.full(int(future), np.nan)})
+    path = _Path(estimates, future, read, threads)
+    if path.column is None or path.n_steps == 1:
+        frames = [
+            pd.DataFrame(columns_of(estimates, batch, "observation", quantile, "response"), batch.index)
+            for batch in path.batches(np.full(len(path.steps), np.nan))
+        ]
+        result = pd.concat(frames)
+    else:
+        z, y = path.run()
+        margin = quantile * np.sqrt(path.variances(z, y))
+        result = pd.DataFrame({"prediction": z, "lower": z - margin, "upper": z + margin}, path.chunk.index)
+    if len(result) and result["prediction"].isna().all():
+        raise RegselectError(
+            "No row can be forecast. The future rows must begin in the period after the fitting data, "
+            "and have a value for each regressor but the response."
+        )
+    return result
+
+
+class _Path:
+    """The future rows. y is the column that feeds back, and z the response, such as log(y) or diff(y)."""
+
+    def __init__(self, estimates: Estimates, future: Any, read: ReadOptions | None, threads: int | None) -> None:
+        encoder = estimates.encoder
+        self.estimates, self.response, self.column = estimates, encoder.parsed.response, encoder.parsed.fed_back
+        self.encoder = replace(encoder, states={v: continuing(state) for v, state in encoder.states.items()})
+        self.chunk = encoder.read_whole(future, read, threads, response=self.column is not None)
+        n_rows = len(self.chunk.index)
+        unit, time = encoder.parsed.panel
+        self.units = pd.factorize(self.chunk.columns[unit], use_na_sentinel=False)[0] if unit else np.zeros(n_rows, int)
+        lag = next((variable for variable in encoder.parsed.inputs if variable.across_rows), None)
+        order = self._evaluator(lag, None).periods() if lag and time else np.arange(n_rows)
+        ranks = pd.Series(order).groupby(self.units).rank(method="first", na_option="bottom")
+        self.steps = ranks.to_numpy(int) - 1
+        self.n_steps = int(self.steps.max(initial=0)) + 1
+
+    def batches(self, y: np.ndarray) -> list[Batch]:
+        return list(self.encoder.encode(replace(self.chunk, columns=self._columns(y))))
+
+    def run(self) -> tuple[np.ndarray, np.ndarray]:
+        """z and y, with every future error at zero."""
+        _check_size(int(self.units.max()) + 1, self.n_steps)
+        if self.estimates.family.link is not IDENTITY:
+            raise RegselectError(
+                f"In {self.estimates.family.title}, a forecast cannot stand in for a lagged response. "
+                "Forecast one period at a time."
+            )
+        z, y = np.full((2, len(self.steps)), np.nan)
+        for step in range(self.n_steps):
+            z = np.where(self.steps == step, self._mean(y), z)
+            y = self._with_step(y, z, step)
+        return z, y
+
+    def variances(self, z: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Of the forecast errors, to first order in the future errors e and the coefficients' errors b.
+
+        Let R and J be the derivatives of the response and of its mean by the y of each step. The model says
+        R dy = J dy + e + X b, so that dz = R (R − J)⁻¹ (e + X b). Each unit has its own R and J.
+        """
+        dispersion, root = self.estimates.measures.dispersion, self.estimates.covariance.root
+        shape, place = (self.units.max() + 1, self.n_steps), (self.units, self.steps)
+        r, j = np.zeros((2, *shape, self.n_steps))
+        nudged = z + 1e-4 * math.sqrt(dispersion) + 1e-9 * abs(z)
+        for step in range(self.n_steps):
+            moved = self._with_step(y, nudged, step)
+            r[*place, step] = np.nan_to_num(self._response(moved) - z)
+            j[*place, step] = np.nan_to_num(self._mean(moved) - z)
+        diagonal = np.einsum("uii->ui", r)
+        diagonal[diagonal == 0] = 1  # a step that a unit lacks, or that has no forecast, moves nothing else
+        gains = r @ np.linalg.inv(r - j)
+        x = np.zeros((*shape, root.shape[1]))
+        x[place] = np.nan_to_num(np.vstack([regressors(self.estimates, batch) for batch in self.batches(y)])) @ root
+        return (dispersion * np.square(gains).sum(axis=2) + np.square(gains @ x).sum(axis=2))[place]
+
+    def _columns(self, y: np.ndarray | None) -> dict[str, Any]:
+        return self.chunk.columns if y is None or self.column is None else self.chunk.columns | {self.column: y}
+
+    def _evaluator(self, variable: Variable, y: np.ndarray | None) -> Evaluator:
+        return Evaluator(variable, self._columns(y), self.encoder.states.get(variable, {}), codes=self.chunk.codes)
+
+    def _mean(self, y: np.ndarray) -> np.ndarray:
+        return np.concatenate([linear_predictor(self.estimates, batch) for batch in self.batches(y)])
+
+    def _response(self, y: np.ndarray) -> np.ndarray:
+        return self._evaluator(self.response, y).value(self.response.tree)
+
+    def _with_step(self, y: np.ndarray, z: np.ndarray, step: int) -> np.ndarray:
+        """y, changed at one step so that the response there is z."""
+        solved = solve(self.response.tree, z, str(self.column), self._evaluator(self.response, y).value)
+        if solved is None:
+            raise RegselectError(
+                f"A forecast of {self.response.name!r} does not give back {self.column!r}, whose lags it needs. "
+                "Compute the response as a column, and fit lags of that."
+            )
+        return np.where(self.steps == step, solved.values, y)
+
+
+def _check_size(n_units: int, n_steps: int) -> None:
+    if not 1 <= n_steps <= MAX_STEPS:
+        raise RegselectError(f"A forecast can run from 1 to {MAX_STEPS:,} steps ahead, not {n_steps:,}.")
+    if n_units * n_steps**2 > MAX_FORECAST_CELLS:
+        raise RegselectError(
+            f"{n_units:,} units and {n_steps:,} steps are past the limit of {MAX_FORECAST_CELLS:,} for "
+            "units × steps². Forecast fewer units at a time."
+        )
