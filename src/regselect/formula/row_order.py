@@ -31,7 +31,7 @@ def check_row_order(formula: Formula, table: Table) -> None:
     variable = next((v for v in (formula.response, *formula.inputs) if v.across_rows), None)
     if variable is None or variable.panel.time:
         return
-    unit = variable.panel.unit
+    unit, table = variable.panel.unit, table.reopened()  # what is decided here must leave no notes
     head = _with_index(_read(table, list(table.columns), n_chunks=1))
     names = [name for name, cells in head.items() if name != unit and _is_time(name, cells)]
     if not names:
