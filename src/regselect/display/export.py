@@ -3,18 +3,22 @@
 import json
 import math
 import re
+import string
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import orjson
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from regselect.display.cells import plain
 
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _NUMERAL = re.compile(r"[+-]?\d+\.?\d*")
-_UNREMARKABLE = re.compile(r"(?:[\w.][\w .:/@+-]*+\n|\n)*+")  # lines that need no quotes and no apostrophe
+_HARMLESS = (string.ascii_letters + string.digits + "_.:/ @+-").encode()
+_SUSPECT_START = re.compile(rb"\n[ @+-]")
 
 
 def to_json(record: Mapping[str, Any]) -> str:
@@ -35,20 +39,40 @@ def csv_parts(frames: Iterable[pd.DataFrame]) -> Iterator[bytes]:
         if place == 0:
             yield ",".join(map(_text_field, frame.columns)).encode() + b"\n"
         if len(frame):
-            columns = [_fields(values) for _, values in frame.items()]
-            rows = map(b",".join, zip(*columns, strict=True)) if columns[1:] else (row or b'""' for row in columns[0])
-            yield b"\n".join(rows) + b"\n"
+            yield _lines(frame)
+
+
+def _lines(frame: pd.DataFrame) -> bytes:
+    """The columns of numbers at the right, which are most of a long table, are converted in one piece."""
+    columns = [values for _, values in frame.items()]
+    numbers: list[np.ndarray] = []
+    while columns and columns[-1].dtype == np.float64 and not np.isinf(columns[-1].to_numpy()).any():
+        numbers.insert(0, columns.pop().to_numpy())
+    lines = _numerals(np.column_stack(numbers)) if numbers else b"\n" * len(frame)
+    if columns:
+        slots = b",".join([b"%b"] * len(columns) + ([b""] if numbers else []))
+        fields = list(map(_fields, columns))
+        cells = tuple(chain.from_iterable(zip(*fields, strict=True)) if fields[1:] else fields[0])
+        lines = (slots + lines[:-1].replace(b"\n", b"\n" + slots) + b"\n") % cells
+    if frame.shape[1] == 1 and frame.isna().any(axis=None):  # readers skip an empty line
+        return re.sub(rb"(?m)^\n", b'""\n', lines)
+    return lines
+
+
+def _numerals(rows: np.ndarray) -> bytes:
+    """orjson writes the shortest digits that read back exactly, as `repr` does, but ten times as fast."""
+    text = bytearray(memoryview(orjson.dumps(rows.ravel(), option=orjson.OPT_SERIALIZE_NUMPY))[1:])
+    codes, width = np.frombuffer(text, np.uint8), rows.shape[1]
+    codes[np.flatnonzero(codes == ord(","))[width - 1 :: width]] = codes[-1] = ord("\n")
+    return bytes(text.replace(b"null", b"") if np.isnan(rows).any() else text)
 
 
 def _fields(values: pd.Series) -> list[bytes]:
-    """The cells of a column as CSV. The usual columns are converted whole, which is many times faster."""
-    if values.dtype in (np.float64, np.int64) and not np.isinf(values).any():
-        numerals = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
-        return numerals[1:-1].replace(b"null", b"").split(b",")
-    cells = values.astype(object).where(values.notna(), "").tolist()
-    lines = "\n".join(map(str, cells))
-    if lines.count("\n") == len(cells) - 1 and _UNREMARKABLE.fullmatch(lines + "\n"):
-        return lines.encode().split(b"\n")
+    """The cells of a column as CSV. Most columns need no quotes, which is found out for all their cells at once."""
+    cells = values.to_numpy(dtype=object, na_value="").tolist()
+    lines = "\n".join(cells if is_string_dtype(values) else map(str, cells)).encode(errors="backslashreplace")
+    if lines.translate(None, _HARMLESS) == b"\n" * (len(cells) - 1) and not _SUSPECT_START.search(b"\n" + lines):
+        return lines.split(b"\n")
     return [(_text_field(cell) if isinstance(cell, str) else str(cell)).encode() for cell in cells]
 
 

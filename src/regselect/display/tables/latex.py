@@ -1,6 +1,7 @@
 """An outline as a fragment of LaTeX, which needs the package booktabs, and longtable if it is long."""
 
 import re
+import textwrap
 
 import pandas as pd
 
@@ -22,7 +23,7 @@ _ESCAPES = {char: f"\\{char}" for char in "#$%&_{}"} | {
     "-": "-{}",  # two would join as a dash
     "²": r"\textsuperscript{2}",
 }
-_LINE_WIDTH = 72  # the characters of a table that fit across a page of the class article
+_LINE_WIDTH = 70  # the characters of a table that fit across a page of the class article
 _PAGE_ROWS = 44
 _WIDEST_NAME = 24
 
@@ -39,13 +40,13 @@ def render(outline: Outline) -> str:
 
 
 def _table(shown: list[Column]) -> str:
-    frame = pd.DataFrame(
-        zip(*(map(_escape, column.cells) for column in shown), strict=True),
-        columns=[_escape(column.heading) for column in shown],
-    )
-    names = "p{10em}" if max(map(len, shown[0].cells)) > _WIDEST_NAME else "l"
+    names, *models = shown
+    wrapped = [r"\newline ".join(map(_escape, textwrap.wrap(name, _WIDEST_NAME))) for name in names.cells]
+    rows = zip(wrapped, *(map(_escape, column.cells) for column in models), strict=True)
+    frame = pd.DataFrame(rows, columns=[_escape(column.heading) for column in shown])
+    first = "p{13em}" if max(map(len, names.cells)) > _WIDEST_NAME else "l"
     long = len(frame) > _PAGE_ROWS
-    table = frame.to_latex(index=False, column_format=names + "c" * (len(shown) - 1), longtable=long)
+    table = frame.to_latex(index=False, column_format=first + "c" * len(models), longtable=long)
     return table if long else f"\\noindent\n{table}"
 
 

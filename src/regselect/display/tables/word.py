@@ -3,12 +3,16 @@
 from io import BytesIO
 from typing import Any
 
+from rich.cells import cell_len
+
 from regselect.display.cells import Column, columns, panels, plain
 from regselect.errors import require
 from regselect.results.base import Outline
 
-_LINE_WIDTH = 84  # the characters of a table that fit across a page
+_LINE_WIDTH = 76  # the characters of a table that fit across a page
 _POINT = 12_700  # in Word's unit of length
+_CHARACTER = 5.6 * _POINT
+_WIDEST_NAME = 24
 _CENTRED = 1
 
 
@@ -17,7 +21,7 @@ def render(outline: Outline) -> bytes:
     document = require("docx", extra="word").Document()
     document.core_properties.author = document.core_properties.comments = ""
     style = document.styles["Normal"]
-    style.font.size, style.paragraph_format.space_after = 9 * _POINT, 0
+    style.font.name, style.font.size, style.paragraph_format.space_after = "Times New Roman", 10 * _POINT, 0
     for block in filter(None, outline):
         if isinstance(block, str):
             document.add_paragraph(plain(block))
@@ -32,9 +36,12 @@ def render(outline: Outline) -> bytes:
 
 def _add_table(document: Any, shown: list[Column]) -> None:
     table = document.add_table(rows=0, cols=len(shown), style="Light Shading")
-    table.columns[0].width = 130 * _POINT
-    for column in list(table.columns)[1:]:
-        column.width = min(90, 300 // (len(shown) - 1)) * _POINT
+    [look] = table._element.xpath("w:tblPr/w:tblLook")  # keep the style's rules, without its stripes or bold names
+    for name, value in {"val": "0620", "firstColumn": "0", "noHBand": "1"}.items():
+        look.set(f"{{{look.nsmap['w']}}}{name}", value)
+    for place, (heading, cells, numeric) in zip(table.columns, shown, strict=True):
+        widest = max(map(cell_len, [heading, *cells]))
+        place.width = int(_CHARACTER * (2 + (widest if numeric else min(widest, _WIDEST_NAME))))
     for row in zip(*([column.heading, *column.cells] for column in shown), strict=True):
         for cell, text, column in zip(table.add_row().cells, row, shown, strict=True):
             cell.text = text
