@@ -5,6 +5,7 @@ theme:
   name: material
   font: false  # web fonts would need the network
   features: [content.code.copy, navigation.sections, navigation.footer]
+exclude_docs: "*.py*"
 extra_css: [style.css]
 extra:
   polyfills: [iframe-worker.js]  # the offline plugin looks for this name, and would otherwise load it from the network
@@ -17,6 +18,7 @@ nav:
   - Use:
       - data.md
       - formulas.md
+      - time-series.md
       - selecting.md
       - compare.md
       - uncertainty.md
@@ -51,11 +53,13 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            extensions: [docs/links.py]
             heading_level: 3
             inherited_members: true
             members_order: source
             separate_signature: true
+            signature_crossrefs: true
             show_bases: false
             show_root_heading: true
             show_source: false
-            filters: ["!^_", "!^(outline|sections|headline|ranking|verdicts|scoring|beside|coefficient_grid|at|describe_.*)$"]
+            filters: ["!^_", "!^(outline|sections|headline|scoring|survey|at|describe_.*)$"]
