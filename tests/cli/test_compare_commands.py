@@ -48,7 +48,7 @@ def test_rules_says_why_a_rule_has_no_point(capsys):
         ("rules --n 30 --p 4 --criterion ebic", "no single critical point"),
         ("rules --n 30 --p 4 --variance mle", "Did you mean 'ml'"),
         ("compare CARS mpg~wt", "list of 2"),
-        ("compare CARS mpg~wt log(mpg)~wt", "different scales"),
+        ("compare CARS mpg~wt log(hp)~wt", "different scales"),
     ],
 )
 def test_bad_input(arguments, message, capsys, data_path):

@@ -9,6 +9,7 @@ from pytest import approx
 
 import regselect as rs
 from regselect.criteria import CRITERIA
+from regselect.design import Design
 from regselect.display.export import to_json
 
 sm = pytest.importorskip("statsmodels.api")
@@ -182,6 +183,29 @@ def test_a_saturated_model_does_not_win(cars):
         rs.compare(formulas, cars[:6], criterion="sawa")
 
 
+def test_a_pickle_holds_no_rows_and_says_the_same():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(20_000, 4)), columns=list("yabc")).assign(g=np.arange(20_000) % 40)
+    for models, options in [
+        (["y ~ a", "y ~ a + b", "y ~ c"], {}),
+        (["y ~ a", "y ~ a + b", "y ~ c"], {"cluster": "g"}),
+        (["y ~ a", "y ~ a + b | g", "exp(y) ~ c"], {"vcov": "hc1"}),
+        ([ols("y ~ a", data).fit(), ols("y ~ a + b", data).fit(cov_type="HC1"), "y ~ c"], {}),
+    ]:
+        found = rs.compare(models, data, **options)
+        copy = pickle.loads(pickled := pickle.dumps(found))
+        assert len(pickled) < 40_000
+        assert str(copy) == str(found) and to_json(copy.to_dict()) == to_json(found.to_dict())
+        pd.testing.assert_frame_equal(copy.tests(), found.tests())
+
+
+def test_least_squares_needs_no_second_pass_over_the_rows(cars, monkeypatch):
+    monkeypatch.delattr(Design, "rows")
+    monkeypatch.delattr(Design, "all_rows")
+    found = rs.compare(["mpg ~ wt", "mpg ~ wt + hp", "mpg ~ C(cyl)"], cars)
+    assert "against model 3" in str(found) and len(found.to_dict()["encompassing"]) == 4
+
+
 def test_users_criteria(cars):
     formulas = ["mpg ~ wt", "mpg ~ wt + hp"]
     assert rs.compare(formulas, cars, criterion=30).best.terms == ("wt",)
@@ -192,14 +216,14 @@ def test_users_criteria(cars):
 def test_plots_and_report(cars, tmp_path):
     found = rs.compare(["mpg ~ wt", "mpg ~ wt + hp", "mpg ~ C(cyl)"], cars)
     page = found.report(tmp_path / "page.html").read_text()
-    assert "Model 1 within model 2" in page and page.count("<img") == 6
+    assert "Model 1 within model 2" in page and "Model 3 against model 1" in page and page.count("<img") == 6
 
 
 def test_refusals(cars):
     fit, x = ols("mpg ~ wt", cars).fit(), sm.add_constant(cars[["hp"]])
     for models, message in [
-        (["mpg ~ wt", "log(mpg) ~ wt"], "different scales"),
-        ([fit, "log(mpg) ~ wt"], r"different responses \(mpg and log\(mpg\)\)"),
+        (["mpg ~ wt", "log(hp) ~ wt"], "different scales"),
+        ([fit, "I(mpg / hp) ~ wt"], r"different responses \(mpg and I\(mpg ?/ ?hp\)\)"),
         ([fit, ols("mpg ~ hp", cars.assign(mpg=cars.mpg * 0.425)).fit()], "different responses"),
         ([fit, ols("mpg ~ hp", cars[1:]).fit()], "different rows: 32 and 31"),
         ([fit, ols("mpg ~ hp", cars[::-1]).fit()], "different order"),

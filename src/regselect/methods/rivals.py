@@ -1,115 +1,171 @@
-"""From formulas and fitted models to designs that are known to share their response, rows and weights."""
+"""From formulas and fitted models to designs that are known to share their rows and weights."""
 
-import math
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regselect.design import Design, Rivals, Rows, build_design, build_rivals
-from regselect.errors import RegselectError
+from regselect.design import Design, Rows, Specification, build_design, build_rivals
+from regselect.design.inputs import as_vector
+from regselect.design.union import Union, grouped_like, raw_rows, same_values
+from regselect.errors import RegselectError, option
+from regselect.families import Family, family_for
+from regselect.families.from_statsmodels import frame_of, read_statsmodels
+from regselect.inference.covariance import Covariance, Errors, covariance
+from regselect.inference.from_statsmodels import nearest_errors, own_covariance
+from regselect.layout import Subset
+from regselect.likelihood import Fit, Likelihood
 from regselect.methods.options import Options
-from regselect.qr import Triangle
 from regselect.results.model import Model, fresh
 
+SAME_ROWS = "Fit both to the same rows, or give both as formulas, which drop missing values from all models alike."
 
-def gather(models: Sequence[Any], data: Any, options: Options) -> tuple[Rivals, list[tuple[int, ...]]]:
-    """The designs of these models, and the terms that each has of its design."""
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """One of the models in a comparison."""
+
+    design: Design
+    terms: tuple[int, ...]
+    family: Family
+    errors: Errors = Errors()  # noqa: RUF009 (it is frozen)
+    given_covariance: Covariance | None = None  # one that it came with, other than the usual one
+    searched: bool = False
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return self.family.likelihood(self.design)
+
+    @cached_property
+    def fit(self) -> Fit:
+        return self.likelihood.fit(self.design.layout.columns(self.terms), self.design.layout.intercept)
+
+    @cached_property
+    def subset(self) -> Subset:
+        return Subset(self.terms, self.fit.rank, self.likelihood.deviance(self.fit))
+
+    @cached_property
+    def has_estimate(self) -> bool:
+        """False if it separates all rows."""
+        try:
+            self.family.require_estimate(self.fit, self.design, self.likelihood)
+        except RegselectError:
+            return False
+        return True
+
+    @cached_property
+    def robust_covariance(self) -> Covariance | None:
+        """None if its standard errors are the usual ones."""
+        if self.given_covariance or not self.errors.robust:
+            return self.given_covariance
+        return covariance(self.design, self.family, self.fit, self.errors)
+
+
+def gather(models: Sequence[Any], data: Any, options: Options) -> tuple[list[Rival], Union]:
+    """The models, and their union."""
     formulas = [model for model in models if isinstance(model, str)]
-    if formulas and data is None:
-        raise RegselectError("Formulas need data: compare(models, data).")
-    if not formulas and options.weights is not None:
-        raise RegselectError("weights= applies to formulas, and a fitted model keeps its own. Leave the option out.")
-    written: Any = iter(())
+    written, scanned = [], None
     if formulas:
-        rivals = build_rivals(formulas, data, weights=options.weights, read=options.read)
-        if len(formulas) == len(models):
-            return rivals, [_all_terms(design) for design in rivals.designs]
-        written = iter(rivals.designs)
-    pairs = [
-        _entire(next(written)) if isinstance(model, str) else unpack(model, f"Model {number}")
+        if data is None:
+            raise RegselectError("Formulas need data: compare(models, data).")
+        scanned = build_rivals(formulas, data, options.specification, same_response=False)
+        for design in scanned.designs:
+            family = family_for(design, options.family, options.link)
+            written.append(Rival(design, tuple(range(len(design.terms))), family, options.errors))
+    if len(formulas) == len(models):
+        return written, Union([(rival.design, rival.terms) for rival in written], scanned)
+
+    rivals = [
+        written.pop(0) if isinstance(model, str) else _as_asked(model, f"Model {number}", data, options)
         for number, model in enumerate(models, 1)
     ]
-    return _join([design for design, _ in pairs]), [terms for _, terms in pairs]
+    if not formulas:
+        _refuse_options_of_formulas(rivals, options)
+    for number, rival in enumerate(rivals[1:], 2):
+        if cause := _mismatch(rivals[0].design.all_rows(), rival.design.all_rows()):
+            raise RegselectError(f"Models 1 and {number} {cause}")
+    return rivals, Union([(rival.design, rival.terms) for rival in rivals])
 
 
 def unpack(fitted: Any, name: str) -> tuple[Design, tuple[int, ...]]:
     """The design and the terms of a model that has been fitted already, by us or by statsmodels."""
+    rival = rival_of(fitted, name)
+    return rival.design, rival.terms
+
+
+def rival_of(fitted: Any, name: str) -> Rival:
+    """A model that has been fitted already, by us or by statsmodels. `name` is what messages call it."""
     if isinstance(fitted, Model):
-        estimates = fresh(fitted, "Comparing or simulating from a model")
-        return estimates.scoring.design, estimates.subset.terms
-    return _entire(_of_statsmodels(fitted, name))
+        own = fresh(fitted, "Comparing or simulating from a model")
+        scoring = own.scoring
+        return Rival(scoring.design, own.subset.terms, own.family, scoring.errors, own.known_covariance, own.searched)
+    family, design = read_statsmodels(fitted, name)
+    rival = Rival(design, tuple(range(len(design.terms))), family)
+    if (given := own_covariance(fitted, design, family, rival.fit)) is None:
+        return rival
+    errors, clusters = nearest_errors(fitted, design)
+    design = grouped_like(design, replace(design.all_rows(), clusters=clusters))
+    return replace(rival, design=design, errors=errors, given_covariance=given)
 
 
-def _entire(design: Design) -> tuple[Design, tuple[int, ...]]:
-    return design, _all_terms(design)
+def _as_asked(fitted: Any, name: str, data: Any, options: Options) -> Rival:
+    """A fitted model, with the standard errors that the options ask for, or else its own."""
+    rival = rival_of(fitted, name)
+    if not options.errors.robust:
+        return rival
+    design = rival.design
+    if options.clusters or options.unit or options.time:
+        own_data = None if isinstance(fitted, Model) else frame_of(fitted)
+        design = grouped_like(design, _labelled_rows(design, name, own_data if data is None else data, options))
+    return replace(rival, design=design, errors=options.errors, given_covariance=None)
 
 
-def _all_terms(design: Design) -> tuple[int, ...]:
-    return tuple(range(len(design.terms)))
+def _labelled_rows(design: Design, name: str, data: Any, options: Options) -> Rows:
+    """A fitted model's rows, with the clusters, units and times that the options name."""
+    rows, ways = raw_rows(design), options.clusters
+    if not (options.unit or options.time) and all(not isinstance(way, str) and len(way) == len(rows.y) for way in ways):
+        like = pd.Series(rows.y, rows.index)
+        clusters = tuple(pd.factorize(as_vector(way, "cluster", like, numeric=False))[0] for way in ways)
+        if all(codes.min() >= 0 for codes in clusters):
+            return replace(rows, clusters=clusters)
+    elif data is not None:
+        spec = Specification(read=options.read, cluster=ways, unit=options.unit, time=options.time)
+        found = build_design(f"{design.encoder.parsed.response.text} ~ 1", data, spec).all_rows()
+        if not found.index.equals(rows.index) and found.index.is_unique and rows.index.isin(found.index).all():
+            found = found.take(found.index.get_indexer(rows.index))
+        if len(found.y) == len(rows.y) and same_values(found.y, rows.y):
+            return found
+    raise RegselectError(
+        f"{name} needs a cluster, unit or time for each of its {len(rows.y):,} rows. Pass the data that it was "
+        f"fitted to, as in compare(models, data, {option('cluster', 'firm')}), with none of those values missing."
+    )
 
 
-def _of_statsmodels(fitted: Any, name: str) -> Design:
-    model: Any = getattr(fitted, "model", None)
-    # OLS derives from WLS. Going by the name saves importing statsmodels.
-    if "WLS" not in (kind.__name__ for kind in type(model).__mro__) or not hasattr(fitted, "compare_f_test"):
-        kind = type(fitted if model is None or "WLS" in str(type(model).__mro__) else model).__name__
-        raise RegselectError(
-            f"{name} is of type {kind}. Give a formula, a Model, or what the fit() of statsmodels' OLS or WLS returns."
-        )
-    if getattr(fitted, "regularized", False) or model.exog is None or np.ndim(model.endog) != 1:
-        raise RegselectError(f"{name} must be a plain least-squares fit of one response, with its data kept.")
-    x = pd.DataFrame(model.exog, index=model.data.row_labels, columns=model.exog_names)
-    y = pd.Series(model.endog, index=x.index, name=model.endog_names)
-    weights = None if np.all(model.weights == 1) else np.broadcast_to(model.weights, len(y))
-    ones = (x == 1).all().to_numpy()
-    by_columns = build_design(x.loc[:, ~ones], y, weights=weights, intercept=bool(ones.any()))
-
-    # Its formula names the terms and can predict from raw data, but it was written for another parser.
-    if isinstance(getattr(model, "formula", None), str) and isinstance(frame := model.data.frame, pd.DataFrame):
-        used = np.delete(np.arange(len(frame)), getattr(model.data, "missing_row_idx", []))
-        with suppress(RegselectError):
-            by_terms = build_design(model.formula, frame.iloc[used], weights=weights)
-            ours, theirs = (design.fit(_all_terms(design)) for design in (by_terms, by_columns))
-            same_size = (by_terms.n_obs, ours.rank) == (by_columns.n_obs, theirs.rank)
-            if same_size and ours.rss > 0 and math.isclose(ours.rss, theirs.rss, rel_tol=1e-10):
-                return by_terms
-    return by_columns
+def _refuse_options_of_formulas(rivals: Sequence[Rival], options: Options) -> None:
+    unused = {
+        "weights": options.weights is not None,
+        "offset": options.offset is not None,
+        "trials": options.trials is not None,
+        "absorb": bool(options.absorb),
+        "family": options.family and any(each.family.name != options.family.casefold() for each in rivals),
+        "link": options.link and any(each.family.link.name != options.link for each in rivals),
+    }
+    if name := next((name for name, given in unused.items() if given), None):
+        raise RegselectError(f"{option(name)} applies to formulas, and a fitted model keeps its own. Leave it out.")
 
 
-def _join(designs: Sequence[Design]) -> Rivals:
-    """Reduce the distinct columns of all the designs together."""
-    first = designs[0].all_rows()
-    places: dict[bytes, int] = {}
-    columns = []
-    for number, design in enumerate(designs, 1):
-        rows = design.all_rows() if number > 1 else first
-        if cause := _mismatch(first, rows, designs[0].response, design.response):
-            raise RegselectError(f"Models 1 and {number} {cause}")
-        columns.append(np.array([places.setdefault(column.tobytes(), len(places)) for column in rows.x.T], dtype=int))
-    x = np.frombuffer(bytearray().join(places)).reshape(len(places), len(first.y)).T
-    return Rivals(tuple(designs), Triangle.of(x, first.y, first.weights), tuple(columns))
-
-
-def _mismatch(a: Rows, b: Rows, a_name: str, b_name: str) -> str | None:
-    """Why the scores of models fitted to these rows cannot be compared."""
-    remedy = "Fit both to the same rows, or give both as formulas, which drop missing values from all models alike."
+def _mismatch(a: Rows, b: Rows) -> str | None:
+    """Why the scores of models fitted to these rows cannot be compared, whatever their responses."""
     if len(a.y) != len(b.y):
-        return f"use different rows: {len(a.y):,} and {len(b.y):,} of them. {remedy}"
-    same_response = np.allclose(a.y, b.y, rtol=1e-13, atol=1e-10 * np.ptp(a.y))
-    relabelled = not a.index.equals(b.index)
+        return f"use different rows: {len(a.y):,} and {len(b.y):,} of them. {SAME_ROWS}"
     # Labels prove nothing if either model merely counts its rows, or if they are of different kinds.
     counted = any(rows.index.equals(pd.RangeIndex(len(rows.y))) for rows in (a, b))
-    if relabelled and not counted and not set(a.index).isdisjoint(b.index):
-        return f"use different rows, or the same in a different order: their labels differ. {remedy}"
-    if not same_response:
-        if a_name == b_name and relabelled:
-            return f"use different rows, or the same in a different order: their values of {a_name} differ. {remedy}"
-        which = f"{a_name} and {b_name}" if a_name != b_name else f"their values of {a_name} differ"
-        return f"have different responses ({which}), so their scores are on different scales. Fit both to the same one."
-    a_weights, b_weights = (1.0 if rows.weights is None else rows.weights for rows in (a, b))
-    if not np.allclose(a_weights, b_weights, rtol=1e-12, atol=0):
+    if not a.index.equals(b.index) and not counted and not set(a.index).isdisjoint(b.index):
+        return f"use different rows, or the same in a different order: their labels differ. {SAME_ROWS}"
+    first, second = (1.0 if rows.weights is None else rows.weights for rows in (a, b))
+    if not np.allclose(first, second, rtol=1e-12, atol=0):
         return "have different weights, so their scores are on different scales. Fit both with the same weights."
     return None

@@ -1,96 +1,77 @@
-"""Choosing among given models, and the F test between two of which one spans the other."""
+"""Pairs of compared models, and the test that each criterion amounts to between two that are nested."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-from scipy.special import fdtrc
-
-from regselect.criteria import Criterion
-from regselect.design import Rivals
+from regselect.criteria import Criterion, Sample
+from regselect.inference.nested import NestedTest
+from regselect.inference.wald import Wald
 from regselect.layout import Subset
-from regselect.qr import least_squares
-from regselect.results.model import Model
 from regselect.results.scoring import Scoring
 from regselect.theory import CriticalValue, critical_points
 from regselect.theory.pretest import PRETEST_POINTS
 from regselect.wording import listing
 
-TEST_COLUMNS = ["smaller", "larger", "q", "df", "f", "p_value", "rule", "critical_f", "level", "decision", "note"]
+
+class Nested(NamedTuple):
+    """Two models by their places, of which one holds the other."""
+
+    smaller: int
+    larger: int
+    test: NestedTest
+    dispersion: float  # the larger model's
 
 
-def choice(scoring: Scoring, models: Sequence[Model], name: str) -> int | None:
-    """The place of a criterion's choice: the smallest perfect fit, or else the least score; the first of equals."""
-    if exact := [place for place, model in enumerate(models) if is_exact(model)]:
-        return min(exact, key=lambda place: models[place].n_coefs)
-    scores = np.array([model.score(name) for model in models])
-    if np.isnan(scores).all():
-        return None
-    best = models[int(np.nanargmin(scores))]
-    return next(place for place, model in enumerate(models) if fit_alike(model, best))
+class Encompassing(NamedTuple):
+    """A model, tested against the smallest that holds both it and a rival."""
+
+    model: int
+    rival: int
+    test: NestedTest
 
 
-def spanned_columns(rivals: Rivals, terms: Mapping[int, tuple[int, ...]]) -> tuple[np.ndarray, bool]:
-    """The columns of the rivals' joint factor that these terms of these designs use, and whether any has a constant."""
-    columns = np.hstack([rivals.columns[place][rivals.designs[place].columns(own)] for place, own in terms.items()])
-    return pd.unique(columns), any(rivals.designs[place].layout.intercept for place in terms)
+class Rule(NamedTuple):
+    """It keeps the smaller model of a pair while the statistic is under `critical_f`."""
+
+    name: str
+    critical_f: float = math.nan
+    level: float = math.nan
+    note: str = ""  # why either is missing
 
 
-def is_exact(model: Model) -> bool:
-    """Whether it fits perfectly with rows to spare. Any model does with none."""
-    return model.rss == 0 and model.n_coefs < model.n_obs
-
-
-def fit_alike(a: Model, b: Model) -> bool:
-    """Whether every criterion scores them the same, but for rounding."""
-    return a.n_coefs == b.n_coefs and math.isclose(a.rss, b.rss, rel_tol=1e-12)
-
-
-def nested_pairs(rivals: Rivals, models: Sequence[Subset]) -> list[tuple[int, int]]:
-    """The places of each smaller model and a larger one that spans it, whatever their columns are called."""
-    pairs = []
-    for pair in combinations(range(len(models)), 2):
-        small, large = sorted(pair, key=lambda place: models[place].n_coefs)
-        columns = spanned_columns(rivals, {place: models[place].terms for place in (large, small)})
-        if models[small].n_coefs < models[large].n_coefs == least_squares(rivals.triangle, *columns).rank:
-            pairs.append((small, large))
-    return pairs
-
-
-def pair_tests(
-    scoring: Scoring, models: Sequence[Model], small_place: int, large_place: int
-) -> Iterator[tuple[Any, ...]]:
-    """A row of `TEST_COLUMNS` for each rule."""
-    small, large = models[small_place], models[large_place]
-    q, m = large.n_coefs - small.n_coefs, large.n_obs - large.n_coefs
-    with np.errstate(divide="ignore", invalid="ignore"):
-        f = float(np.float64(max(small.rss - large.rss, 0)) / q / large.variance)
-    pair = small_place + 1, large_place + 1, q, m, f, float(fdtrc(q, m, f))
-    for name in scoring.criteria:
-        place = choice(scoring, (small, large), name)
-        critical, level, note = _critical(scoring, name, large, q)
-        yield *pair, name, critical, level, None if place is None else ("smaller", "larger")[place], note
-    for name, point_of in PRETEST_POINTS.items() if m else ():
-        point = CriticalValue.at(point_of(q, m), q, m)
-        yield *pair, name, point.f, point.level, "larger" if f >= point.f else "smaller", ""
-
-
-def _critical(scoring: Scoring, name: str, large: Model, q: int) -> tuple[float, float, str]:
-    """A criterion's critical F for dropping q coefficients from a model, its level, and why either is NaN."""
-    criterion = scoring.criterion(name)
+def criterion_rule(scoring: Scoring, name: str, sample: Sample, pair: Nested, larger: Subset) -> Rule:
+    """The test that a criterion applies to a nested pair."""
+    criterion, test, spare = scoring.criterion(name), pair.test, sample.n_obs - larger.n_coefs
+    is_union = larger.n_coefs == sample.full_rank
     if not isinstance(criterion, Criterion):
-        return math.nan, math.nan, "a function need not depend on F alone; critical_value tells"
-    points = critical_points(criterion, scoring.sample, rss=large.rss or 1.0, k=large.n_coefs, q=q)
+        return Rule(name, note="a function need not depend on F alone; critical_value tells")
+    if isinstance(criterion, Wald):
+        if not is_union or (scoring.errors.robust and test.kind != "Wald"):
+            return Rule(name, note="it goes by the covariance of the union, and not by the larger model's")
+        deviance = unit = criterion.unit
+    elif test.kind == "Wald":
+        return Rule(name, note="it goes by the fit, and not by the robust statistic")
+    else:
+        deviance, unit = (larger.deviance, pair.dispersion) if pair.dispersion > 0 else (1.0, 1 / max(spare, 1))
+
+    # The theory states a fall in deviance over deviance / spare, which is the dispersion only for least squares.
+    found = critical_points(criterion, sample, rss=deviance, k=larger.n_coefs, q=test.q)
+    points = [float(f"{point * deviance / spare / unit:.12g}") for point in found]
     if not points:
-        return math.nan, math.nan, "undefined for the larger model"
+        return Rule(name, note="undefined for the larger model")
     if len(points) > 1:
         changes = listing(f"{point:.4g}" for point in points)
-        return math.nan, math.nan, f"no single critical point, as the choice changes at F = {changes}"
-    own_variance = scoring.variance in ("unbiased", "ml") and large.n_coefs == scoring.sample.full_rank
+        return Rule(name, note=f"no single critical point, as the choice changes at F = {changes}")
+    own_variance = scoring.quasi_dispersion or (scoring.variance in ("unbiased", "ml") and is_union)
     if criterion.needs_variance and not own_variance:
-        return points[0], math.nan, "no level, as the variance is not the larger model's own"
-    point = CriticalValue.at(points[0], q, scoring.sample.n_obs - large.n_coefs)
-    return point.f, point.level, ""
+        return Rule(name, points[0], note="no level, as the variance is not the larger model's own")
+    return Rule(name, points[0], test.tail(points[0]))
+
+
+def pretest_rules(test: NestedTest) -> Iterator[Rule]:
+    """The rules for least squares that are F tests and no criterion."""
+    if test.kind == "F" and test.df > 0:
+        for name, point_of in PRETEST_POINTS.items():
+            point = CriticalValue.at(point_of(test.q, int(test.df)), test.q, int(test.df))
+            yield Rule(name, point.f, point.level)
