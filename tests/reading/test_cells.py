@@ -69,6 +69,7 @@ def test_measurements_never_become_a_factor(read_column, spelling):
     ("cells", "levels"),
     [
         (["north ", "North", "NORTH", "North", "South  East", "south east"], ["North"] * 4 + ["South East"] * 2),
+        (["North", "North.", "Ｎｏｒｔｈ", "North", "b"], ["North"] * 4 + ["b"]),
         (["no", "No", "NO", "no", "yes"], ["no"] * 4 + ["yes"]),
         (["None", "Brick", "NA", "Na"], ["None", "Brick", None, "Na"]),
         (["YES", "NO", "NA"], ["YES", "NO", None]),

@@ -91,6 +91,7 @@ def test_bad_frames(read, data, message):
         read(data)
 
 
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas copies on write only from version 3")
 @pytest.mark.parametrize("columns", [["c", "a", "d"], ["d", "b", "c", "a", "n"], ["c", "g", "a"]])
 def test_floats_are_not_copied(columns):
     frame = pd.DataFrame(np.ones((5, 4)), list("vwxyz"), list("abcd")).assign(g="level", n=1)

@@ -18,8 +18,8 @@ class ColumnType:
     kind: Kind
     levels: tuple[str, ...] = ()  # a factor's levels, unless they are too many to list, or a number's value labels
     codes: tuple[float | None, ...] = ()  # the number behind each level, if any level has one
-    ordered: bool = False
     decimal: str | None = None
+    thousands: bool = False  # whether the other mark stood between thousands
     dayfirst: bool | None = None
     unit: str = ""  # the percent or currency sign that the numbers carried
     percent: float | None = None  # what 100% is: 100 where the numbers carried the sign, and 1 in a workbook
@@ -86,7 +86,7 @@ def _from_dict(name: str, entry: Any) -> ColumnType:
         and len(set(found.levels)) == len(found.levels)
         and len(found.codes) in (0, len(found.levels))
         and all(code is None or abs(code) < math.nextafter(math.inf, 0) for code in found.codes)
-        and _are([found.ordered, found.dayfirst], bool | None)
+        and _are([found.thousands, found.dayfirst], bool | None)
         and (found.decimal in (None, ".", ",") and isinstance(found.unit, str))
         and (found.percent in (None, 1, 100) and 0 <= found.precision < 1)
     ):

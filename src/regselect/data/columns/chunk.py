@@ -105,9 +105,11 @@ def _refusal(bad: BadCell, column: Converter, batch: Batch, first_row: int | Non
     if first_row is None or batch.place == "row":
         return RegselectError(f"{found}, {bad.reason}.")
     following = batch.cells.iloc[row : row + 20].dropna(how="all")
+    is_last = len(following) < 5 <= first_row + row
     numbered = [at for at, *texts in following.itertuples() if any(numeral(x) for x in texts if x == x)]
     if column.type.kind == "factor" or not numbered or numbered[0] == line or following.iloc[0].count() < 2:
-        return RegselectError(f"{found} (data row {first_row + row + 1}), {bad.reason}.")
+        footer = f" If the data ends above it, pass {option('rows', f':{line - 1}')}." if is_last else ""
+        return RegselectError(f"{found} (data row {first_row + row + 1}), {bad.reason}.{footer}")
     below = option("rows", f"{numbered[0]}:")
     ways_out = below if first_row + row < 3 else f"{option('rows', f':{line - 1}')} or {below}"
     return RegselectError(

@@ -82,7 +82,7 @@ class Converter:
             levels = pd.Index(self._ordered(found), object if len(found) > MAX_LEVELS else None)  # which is quicker
             if len(levels) > len(found) or not (levels == found).all():
                 numbers = np.append(levels.get_indexer(found), -1)[numbers]
-            return pd.Categorical.from_codes(numbers[rows], levels, self.type.ordered)
+            return pd.Categorical.from_codes(numbers[rows], levels)
         if self.type.kind == "date":
             return np.append(self._to_dates(cells), np.datetime64("NaT", "us"))[rows]
         decimal = decimal or decimal_mark(cells, self._storage.sep)
@@ -128,7 +128,7 @@ class Converter:
             return self._word_to_number(cell)
         value = found.point
         if value is None or value != found.comma:
-            if (mark := self._options.decimal or self._decimal_for(cell, found, decimal)) is None:
+            if (mark := self._decimal_for(cell, found, decimal)) is None:
                 marks = f"Give the decimal mark, {option('decimal', '.')} or {option('decimal', ',')}"
                 raise BadCell(cell, f"and it is not clear what that mark stands for. {self._ways_out(cell, marks)}")
             if (value := found.value(mark)) is None:
@@ -145,10 +145,11 @@ class Converter:
 
     def _decimal_for(self, cell: Hashable, found: Numeral, shown: str | None) -> str | None:
         """For a cell such as 1,234 the fitting data, or else the file's separator, must agree with its other cells."""
-        if None in found:
-            return shown or ("," if found.point is None else ".")
+        if None in found or self._options.decimal:
+            return self._options.decimal or shown or ("," if found.point is None else ".")
         usual = None if "," in str(cell) else self._storage.usual_decimal
-        marks = {self.type.decimal or usual, shown} - {None}
+        fitted = self.type.decimal if self.type.thousands or str(self.type.decimal) in str(cell) else None
+        marks = {fitted or usual, shown} - {None}
         return marks.pop() if len(marks) == 1 else None
 
     def _in_unit(self, cell: Hashable, value: float, unit: str) -> float:

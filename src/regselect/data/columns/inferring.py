@@ -10,8 +10,8 @@ import pandas as pd
 
 from regselect.data.cells.dates import shows_dayfirst, to_dates
 from regselect.data.cells.levels import merge_spellings, sort_levels
-from regselect.data.cells.numerals import MissingMarks, Numeral, decimal_mark
-from regselect.data.cells.text import shown, tidy
+from regselect.data.cells.numerals import MissingMarks, Numeral, decimal_mark, numeral
+from regselect.data.cells.text import is_missing_number, shown, tidy
 from regselect.data.columns.converter import BadCell, Converter
 from regselect.data.columns.kinds import DATE_NAME, ZERO_LED, infer_kind, labelled_kind
 from regselect.data.options import ReadOptions
@@ -119,7 +119,7 @@ class InferringConverter(Converter):
             levels = [tidy(self._label(cell)) for cell in used if kind == "factor" or cell in self._labels.texts]
         elif kind == "factor" and len(self._counts) < _MAX_COUNTED:
             levels = self._levels()
-        found = ColumnType(kind, tuple(levels), ordered=kind == "factor" and bool(getattr(self._dtype, "ordered", 0)))
+        found = ColumnType(kind, tuple(levels))
         codes = self._labels.codes() if self._labels else {}
         numbers = tuple(codes.get(level, found.code(level)) for level in levels)
         if any(code is not None for code in numbers) and np.isfinite([code or 0 for code in numbers]).all():
@@ -132,9 +132,11 @@ class InferringConverter(Converter):
     def _kind(self) -> Kind:
         if self._declared or isinstance(self._dtype, pd.CategoricalDtype):
             return self._declared or "factor"
+        if self.role == "labels":
+            return "number" if all(numeral(cell) or is_missing_number(cell) for cell in self._counts) else "factor"
         if not self._labels:
             return infer_kind(self.name, self._counts, self._storage, self.role == "implied")
-        if kind := "number" if self.role == "labels" else labelled_kind(self._counts, self._labels):
+        if kind := labelled_kind(self._counts, self._labels):
             return kind
         code, label = next(pair for pair in self._labels.texts.items() if pair[0] in self._counts)
         raise RegselectError(
@@ -202,6 +204,8 @@ class InferringConverter(Converter):
     def _decimal_for(self, cell: Hashable, found: Numeral, shown: str | None) -> str | None:
         if self.type.decimal is None and self.settled and "," not in str(cell):
             self.type = replace(self.type, decimal=self._storage.usual_decimal)
+        if not self.type.thousands and ("." if self.type.decimal == "," else ",") in str(cell):
+            self.type = replace(self.type, thousands=True)
         return self.type.decimal
 
     def _in_unit(self, cell: Hashable, value: float, unit: str) -> float:

@@ -37,7 +37,7 @@ def open_stata(file: File, settings: Settings) -> Source:
         labels = {name: sets.get(set_name) for name, set_name in zip(frame, reader._lbllist, strict=True)}
         for name, form in zip(frame, reader._fmtlist, strict=True):
             if form.startswith("%ty"):
-                frame[name] = frame[name].dt.year
+                frame[name] = [day.year for day in frame[name]]
     return _source(frame, labels, {})
 
 

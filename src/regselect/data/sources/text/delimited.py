@@ -33,6 +33,7 @@ SAMPLE_LINES, _SAMPLE_SIZE = 200, 1 << 20
 _MAX_THREADS = 4
 _USUAL_MARKS = ["", "NA", "N/A", "#N/A", "NULL", "NaN", "nan", "."]  # others take the slower way, as text
 _NO_MARK = "\x01"  # given to pandas as the decimal mark, it leaves every number that has a mark as text
+_EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # from then on, the default
 
 
 class DelimitedSource(GridSource):
@@ -150,6 +151,7 @@ class DelimitedSource(GridSource):
             skipinitialspace=self._is_spaced,  # it slows pandas by a quarter, and cells are trimmed later anyway
             skip_blank_lines=False,
             low_memory=False,
+            **_EXACT_FLOATS,
         )
 
 
