@@ -191,6 +191,9 @@ def test_a_mean_stored_in_single_precision_is_aliased_in_the_triangle_and_the_ro
     ):
         assert len(full(design).beta) == 2 + design.layout.intercept
         assert np.linalg.matrix_rank(design.all_rows().x - design.all_rows().x.mean(axis=0), rtol=1e-12) == 2
+    absorbed = build_design(f"{three} | g", scores).absorbed
+    reweighted = absorbed.partial_out(absorbed.raw_rows().x, np.arange(200.0))
+    assert np.linalg.matrix_rank(reweighted, rtol=1e-12) == 2
     assert "avg = 0.5·read + 0.5·math." in build_design(three, scores).notes[0]
     assert full(build_design("y ~ (read + math + avg) * C(g)", scores)).rank == 12
 

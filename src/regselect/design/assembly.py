@@ -129,9 +129,9 @@ def _within(
     values = scan.plan.values(scan.whole, scan.summary.states)
     levels, codes = AbsorbedLevels.of(scan.plan.first.absorbed, values)
     rows = gathered(TableRows(replace(scan, chunks=[scan.whole]), groups), values.n_used, len(names))
-    with np.errstate(over="ignore"):
-        lengths = np.sqrt([column @ column for column in (*rows.x.T, rows.target)])
-    _check_range(~(lengths < _LARGEST), (*names, scan.plan.first.response.name))
+    with np.errstate(over="ignore", under="ignore"):
+        extreme = [not _SMALLEST**2 < v @ v < _LARGEST**2 and v.any() for v in (*rows.x.T, rows.target)]
+    _check_range(np.array(extreme), (*names, scan.plan.first.response.name))
     precisions = _precisions(request, scan, [key for group in groups for key in group.column_keys])
     triangle, rows, absorbed = within(rows, levels, codes, TableRows(replace(scan, whole=None), groups), precisions)
     if not rows.y.any():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.data import Reinterpreted, as_names, open_table
+from regselect.data import Reinterpreted, open_table
 from regselect.design.encoding.chunks import Chunk, ChunkReader
 from regselect.design.encoding.values import Values
 from regselect.design.hierarchy import Constraints
@@ -40,8 +40,6 @@ class Request:
     """Arrays that go with the rows, such as weights, get names too, as if they were columns of the table."""
 
     def __init__(self, data: Any, spec: Specification) -> None:
-        if len(spec.cluster) > 2:
-            raise RegselectError(f"{option('cluster')} takes one or two columns, not {len(spec.cluster)}.")
         self.data, self.spec, self.constraints = data, spec, Constraints(spec)
         self.table = open_table(data, spec.read, threads=spec.threads)
         self.arrays: dict[str, np.ndarray] = {}
@@ -52,7 +50,7 @@ class Request:
         self.clusters = tuple(filter(None, [self._column(c, "cluster", "the clusters", False) for c in spec.cluster]))
         self.unit = self._column(spec.unit, "unit", "the units", numeric=False)
         self.time = self._column(spec.time, "time", "the times", numeric=False)
-        self.absorbed = parse_absorbed(as_names(spec.absorb), self.table) if as_names(spec.absorb) else ()
+        self.absorbed = parse_absorbed(spec.absorb, self.table) if spec.absorb else ()
         self.roles |= {name: "an absorbed factor" for term in self.absorbed for v in term for name in v.columns}
 
     def _column(self, given: Any, name: str, role: str, numeric: bool = True) -> str | None:

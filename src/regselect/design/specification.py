@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from regselect.data import ReadOptions
+import pandas as pd
+
+from regselect.data import ReadOptions, as_names
+from regselect.errors import RegselectError, option
 
 Names = str | Iterable[str]
 
@@ -27,3 +30,15 @@ class Specification:
     unit: str | None = None
     time: str | None = None
     absorb_kept: bool = False  # whether a wide factor in `keep` may be absorbed
+
+    def __post_init__(self) -> None:
+        if len(self.cluster) > 2:
+            raise RegselectError(f"{option('cluster')} takes one or two columns, not {len(self.cluster)}.")
+        absorb = as_names(self.absorb) if self.absorb is None or isinstance(self.absorb, str) else self.absorb
+        is_names = isinstance(absorb, list | tuple | set | pd.Index) and all(isinstance(name, str) for name in absorb)
+        if not is_names or not all(isinstance(name, str | None) for name in (self.unit, self.time)):
+            raise RegselectError(
+                f"{option('absorb')}, {option('unit')} and {option('time')} take the names of columns, since new rows "
+                "need them too. Put the values in a data frame with the rest."
+            )
+        object.__setattr__(self, "absorb", tuple(absorb))

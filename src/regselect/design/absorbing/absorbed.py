@@ -32,6 +32,7 @@ class Absorbed:
     _checksum: list[int] = field(repr=False)
     _codes: tuple[np.ndarray, ...] | None = field(repr=False)
     _raw: Iterable[Rows] | None = field(repr=False)
+    _rounding: dict[int, np.ndarray] = field(repr=False)  # what was taken from columns to make their aliases exact
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -61,6 +62,8 @@ class Absorbed:
         rows = gathered(self._raw or (), len(self.codes[0]), len(self.constant_columns))
         if _checksum(rows) != self._checksum:
             raise data_changed()
+        for column, values in self._rounding.items():
+            rows.x[:, column] -= values
         return rows
 
     def partial_out(self, columns: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -101,7 +104,8 @@ class Absorbed:
         return triangle, left, replace(absorbed, levels=self.levels, _effects=effects, _codes=codes)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: v for name, v in self.__dict__.items() if name != "_raw_rows"} | {"_codes": None, "_raw": None}
+        without_rows: dict[str, Any] = {"_codes": None, "_raw": None, "_rounding": {}}
+        return {name: v for name, v in self.__dict__.items() if name != "_raw_rows"} | without_rows
 
 
 def within(
@@ -117,14 +121,17 @@ def within(
     tss = projection.lengths(y - np.average(y[:, 0], weights=rows.weights))[0] ** 2
     effects = np.hstack([projection.remove(block) for block in (rows.x, y) if block.size])
     triangle, relations = make_exact(Triangle.of(rows.x, y[:, 0], rows.weights), errors)
+    rounding = {r.column: rows.x[:, r.column].copy() for r in relations} if np.any(precisions) else {}
     impose(relations, rows.x)
+    for column, values in rounding.items():
+        values -= rows.x[:, column]
 
     connected = connections(codes)
     sets = tuple((a, b, of_a, of_b) for (a, b), (of_a, of_b) in connected.items() if of_a.any())
     n_singletons = int(np.any([(np.bincount(own) == 1)[own] for own in codes], axis=0).sum())
     constant = np.count_nonzero(triangle.r[:, 1:-1], axis=0) == 0
     facts = replace(levels, sets=sets), *rank(codes, connected), n_singletons, float(tss), constant
-    return triangle, replace(rows, y=y[:, 0], offset=None), Absorbed(*facts, effects, checksum, codes, raw)
+    return triangle, replace(rows, y=y[:, 0], offset=None), Absorbed(*facts, effects, checksum, codes, raw, rounding)
 
 
 def _checksum(rows: Rows) -> list[int]:

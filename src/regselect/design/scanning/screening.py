@@ -17,7 +17,7 @@ DATES = "dates. To fit one, make a number or a factor of it"
 
 _ID_WORD = re.compile(r"(?i:(?<![^\W_])(?:id|identifier)(?![^\W_]))|(?<=[a-z])I[Dd]$")
 _NUMBER_WORD = re.compile(r"(?i)(?:(?<![^\W_])(?:no|nr|number|code|key)|(?<![aeiou])id|#)\W*$")
-_TIME_WORD = re.compile(r"(?i)year|month|week|day|hour|time|period|quarter|trend|^t$")
+_REGRESSOR_WORD = re.compile(r"(?i)year|month|week|day|hour|time|period|quarter|trend|^[tx]\d*$")
 _SAMPLED_ROWS = 2000
 
 
@@ -90,6 +90,6 @@ def looks_like_identifier(name: str, cells: Any) -> bool:
         return not (cells % 1 > 0).any() and len(pd.unique(cells)) > 2
     if not _NUMBER_WORD.search(name):
         is_year = 1500 < cells.min() and cells.max() < 2200 and cells[0] % 100 != 1  # noqa: SIM300
-        if np.ptp(cells) != len(cells) - 1 or is_year or _TIME_WORD.search(name):
+        if np.ptp(cells) != len(cells) - 1 or is_year or _REGRESSOR_WORD.search(name):
             return False
     return not (cells % 1 > 0).any() and len(pd.unique(cells)) == len(cells)
