@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 
 
-def count(number: int, noun: str) -> str:
+def count(n: int, noun: str) -> str:
     """`1 term`, `2 terms`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:
@@ -33,3 +33,8 @@ def capitalised(text: str) -> str:
 def sentences(*parts: str) -> str:
     """A paragraph of the sentences that are not empty."""
     return " ".join(filter(None, parts))
+
+
+def number(value: float) -> str:
+    """Four digits, or all those before the point, as in `0.07289`, `2.459` and `29,650`."""
+    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e10 else f"{value:#.4g}"

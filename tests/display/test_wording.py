@@ -72,7 +72,7 @@ def test_whether_the_runners_up_are_close(data, formula, options, verdict):
 @pytest.mark.parametrize(
     ("options", "said", "unsaid"),
     [
-        ({}, ["error variance of 7.0235", "|t| > 3.11", "if the errors are independent"], ["R reports", "factor"]),
+        ({}, ["error variance of 7.024", "|t| > 3.11", "if the errors are independent"], ["R reports", "factor"]),
         ({"criterion": "aic"}, ["aic scores are as R reports them"], ["error variance", "sawa", "Sawa"]),
         ({"convention": "sas", "variance": "ml"}, ["as SAS reports", "maximum likelihood"], ["R reports"]),
         ({"criterion": "cp", "convention": "sas"}, ["cp scores use an error variance"], ["SAS"]),
@@ -110,7 +110,9 @@ def test_only_the_wide_factor_is_hidden():
 def test_absorbed_effects_and_a_treatment():
     found = rs.select("y ~ x0 + x1 + x2 | person", signal(1).assign(person=np.arange(400) % 80), treatment="x0")
     estimate, _, lower, upper, _ = found.effect.iloc[0]
-    assert words(found).startswith(f"The effect of x0 on y is {estimate:.4g} (95% interval {lower:.4g} to {upper:.4g})")
+    assert words(found).startswith(
+        f"The effect of x0 on y is {estimate:#.4g} (95% interval {lower:#.4g} to {upper:#.4g})"
+    )
     assert "Fixed effects of person (80 levels) are absorbed" in words(found)
     assert f"within R² {found.best.within_r2:.4f}" in words(found)
     assert found.to_dict()["effect"]["double_selection"]["x0"]["estimate"] == estimate

@@ -32,12 +32,14 @@ class Rules(Result):
 
     def outline(self) -> Outline:
         shown = self.table().drop(columns=[] if self.q == 1 else ["t"]).rename(columns=_HEADINGS)
+        with_variance = [name for name in ("sawa", "cp") if name in self.rows]
         return [
             f"Adding {count(self.q, 'coefficient')} to a model with {self.p:,}, on {count(self.n, 'row')}. Each rule "
             f"keeps the smaller model while F({self.q}, {self.n - self.p - self.q}) is under its critical point.",
             Grid(shown, "", {"level": ".4f", "P(smaller)": ".4f"}),
-            "P(smaller) is a rule's bias: how often it keeps the smaller model when both are equally good. It is 0.5 "
-            f"for an unbiased rule. The variance in sawa and cp is {self.variance!r}.",
+            "The level is that of the F test which the rule amounts to. P(smaller) is how often the rule keeps the "
+            "smaller model when both are equally good: 0.5 for an unbiased rule.",
+            f"The variance in {' and '.join(with_variance)} is {self.variance!r}." if with_variance else "",
             *(f"Note: {note}" for note in self.notes),
         ]
 

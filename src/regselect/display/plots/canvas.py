@@ -9,8 +9,10 @@ from os.path import commonprefix
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from rich.cells import cell_len
 
 from regselect.display.cells import plain
@@ -20,7 +22,7 @@ from regselect.errors import RegselectError
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
 _COLOURS = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that holds a user's names
+_CJK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 _WIDTH, _HEIGHT, _ROW_HEIGHT = 6.8, 4.0, 0.2  # inches
 _MOST_ROWS = 120
@@ -47,9 +49,9 @@ class Canvas:
     def axes(self, title: str, xlabel: str, ylabel: str = "", height: float = _HEIGHT) -> Axes:
         """Labelled axes."""
         ax = self.given or self.new_figure(figsize=(_WIDTH, height), layout="constrained").subplots()
-        ax.set_title(_wrapped(title, ax, 11), loc="left", fontsize=11, **LITERAL)
-        ax.set_xlabel(_wrapped(xlabel, ax, 10), **LITERAL)
-        ax.set_ylabel(plain(ylabel), **LITERAL)
+        ax.set_title(_wrapped(title, ax, 11), loc="left", fontsize=11, **_literal())
+        ax.set_xlabel(_wrapped(xlabel, ax, 10), **_literal())
+        ax.set_ylabel(plain(ylabel), **_literal())
         ax.spines[["top", "right"]].set_visible(False)
         ax.set_axisbelow(True)
         return ax
@@ -63,7 +65,7 @@ class Canvas:
         ax = self.axes(title, xlabel, height=max(1.3 + _ROW_HEIGHT * len(shown), 2.4))
         font = float(np.clip(_points(ax, 1) / max(len(shown), 1) / 1.15, _SMALLEST_FONT, 9))
         labels = shortened([names[row] for row in shown], int(np.clip(_points(ax, 0) / font * 0.9, 16, 40)))
-        ax.set_yticks(range(len(shown)), labels, fontsize=font, **LITERAL)
+        ax.set_yticks(range(len(shown)), labels, fontsize=font, **_literal())
         ax.set_ylim(max(len(shown), 1) - 0.5, -0.5)
         ax.tick_params(axis="y", length=0)
         ax.tick_params(axis="x", labeltop=len(shown) > 40)
@@ -103,7 +105,13 @@ def line_styles() -> Any:
 def legend(ax: Axes) -> None:
     """A legend beside the lines, so that it hides none."""
     for text in ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=9).get_texts():
-        text.set(**LITERAL)
+        text.set(**_literal())
+
+
+def _literal() -> dict[str, Any]:
+    """For text that holds a user's names: it is no mathematics, and may need a font with more scripts."""
+    installed = sorted({font.name for font in fontManager.ttflist}.intersection(_CJK_FONTS))
+    return {"parse_math": False, "usetex": False, "fontfamily": [*rcParams["font.family"], *installed]}
 
 
 def _wrapped(text: str, ax: Axes, font: float) -> str:

@@ -13,7 +13,7 @@ from regselect.results.diagnostics import calibration_groups, column_spreads, wo
 from regselect.results.model import fresh
 from regselect.results.scored import model_of
 from regselect.results.scoring import Scoring
-from regselect.wording import capitalised
+from regselect.wording import capitalised, number
 
 _MOST_POINTS = 20_000
 
@@ -41,7 +41,9 @@ def residuals(result: Any, canvas: Canvas) -> Axes:
         points.append([fitted, working.residuals[::stride] * np.sqrt(weights)])
         weighted |= bool((weights != 1).any())
     title = "Residuals" + (f" (one row in {stride:,})" if stride > 1 else "")
-    ax = canvas.axes(title, f"Fitted {_response(estimates.scoring)}", "Weighted residual" if weighted else "Residual")
+    within = estimates.scoring.design.absorbed is not None and not np.isnan(model_of(result).rss)
+    xlabel = f"Fitted {_response(estimates.scoring)}" + (", less the absorbed effects" if within else "")
+    ax = canvas.axes(title, xlabel, "Weighted residual" if weighted else "Residual")
     x, y = np.hstack(points)
     many = len(x) > 2000
     ax.scatter(x, y, s=5 if many else 14, color=BLUE, alpha=0.35 if many else 0.8, linewidths=0, rasterized=many)
@@ -81,7 +83,7 @@ def _intervals(canvas: Canvas, scoring: Scoring, table: pd.DataFrame, title: str
     right = ax.secondary_yaxis("right")
     values = table["coef"].iloc[shown]
     with np.errstate(over="ignore"):
-        labels = [f"{value:.4g}" for value in (np.exp(values) if ratio else values)]
+        labels = [number(value) for value in (np.exp(values) if ratio else values)]
     right.set_ticks(rows, labels, fontsize=ax.get_yticklabels()[0].get_fontsize())
     right.set_ylabel(capitalised(ratio or "coefficient"), fontsize=9)
     right.tick_params(length=0)

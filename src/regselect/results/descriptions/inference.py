@@ -1,21 +1,23 @@
 """Estimates that allow for the search: a treatment's effect, and intervals given the winner."""
 
+import numpy as np
 import pandas as pd
 
 from regselect.families import Family
 from regselect.results.base import Outline
 from regselect.results.descriptions.models import describe_ratio, estimate_grid
 from regselect.results.effect import Effect
-from regselect.wording import listing, sentences
+from regselect.wording import listing, number, sentences
 
 
-def effect_headline(effect: Effect, about: str) -> str:
+def effect_headline(effect: Effect, about: str, ratio: str | None) -> str:
     """The effect in a sentence. `about` names the response and any file."""
     start = f"The effect of {effect.treatment} on {about}"
     if len(effect.table) > 1 or effect.table.isna().any(axis=None):
         return f"{start} is estimated by double selection."
-    row = effect.table.iloc[0]
-    return f"{start} is {row['estimate']:.4g} (95% interval {row['lower']:.4g} to {row['upper']:.4g})."
+    row = effect.table.iloc[0][["estimate", "lower", "upper"]]
+    estimate, lower, upper = map(number, np.exp(row) if ratio else row)
+    return f"{start}{f', as its {ratio},' if ratio else ''} is {estimate} (95% interval {lower} to {upper})."
 
 
 def effect_details(effect: Effect, family: Family) -> Outline:

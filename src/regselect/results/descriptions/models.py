@@ -1,6 +1,7 @@
 """One model: its name, its coefficients, and what their standard errors allow for."""
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from regselect.design import Encoder
 from regselect.results.base import STD_ERROR, FormulaText, Grid, Outline
 from regselect.results.descriptions.settings import describe_absorbed, describe_response, describe_scores, subject
 from regselect.results.estimates import Fresh
-from regselect.wording import capitalised, count, listing, sentences, shown
+from regselect.wording import capitalised, count, listing, number, sentences, shown
 
 if TYPE_CHECKING:
     from regselect.results.model import Model
@@ -164,15 +165,16 @@ def measures(model: "Model") -> dict[str, str]:
     """The measures of fit that apply to it, by the names that readers know."""
     estimates = model._estimates
     headings, least_squares = estimates.family.headings, not math.isnan(model.rss)
-    values = {
-        headings["r2"] + ("" if estimates.measures.centred else " (uncentred)"): (model.r2, ".4f"),
-        headings["adj_r2"]: (model.adj_r2, ".4f"),
-        "within R²": (model.within_r2, ".4f"),
-        "residual std. error": (math.sqrt(model.variance) if least_squares else math.nan, "#.4g"),
-        headings[estimates.family.deviance_name]: (math.nan if least_squares else model.deviance, ".2f"),
-        "theta": (model.theta, "#.4g"),
+    share, score = "{:.4f}".format, "{:.2f}".format
+    values: dict[str, tuple[float, Callable[[float], str]]] = {
+        headings["r2"] + ("" if estimates.measures.centred else " (uncentred)"): (model.r2, share),
+        headings["adj_r2"]: (model.adj_r2, share),
+        "within R²": (model.within_r2, share),
+        "residual std. error": (math.sqrt(model.variance) if least_squares else math.nan, number),
+        headings[estimates.family.deviance_name]: (math.nan if least_squares else model.deviance, score),
+        "theta": (model.theta, number),
     }
-    return {name: format(value, spec).rstrip(".") for name, (value, spec) in values.items() if not math.isnan(value)}
+    return {name: show(value) for name, (value, show) in values.items() if not math.isnan(value)}
 
 
 def _describe_fit(model: "Model") -> str:

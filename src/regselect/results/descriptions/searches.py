@@ -61,13 +61,14 @@ def sections(found: "Selection", ranking: Outline) -> dict[str, Outline]:
 def opening_of_top(found: "Selection") -> Outline:
     """The first lines of `select`."""
     best = "The best model" if found.proven else "The best model found"
-    introduction = f"{best} for {subject(found.scoring)}, by {found.scoring.criterion().title}, is"
+    scoring, about = found.scoring, subject(found.scoring)
+    introduction = f"{best} for {about}, by {scoring.criterion().title}, is"
     if found.proven:
         proof = f"It is proven best among {_scope(found)}."
     else:
         proof = sentences(f"It is not proven best among {_scope(found)}.", *proof_notes(found))
     alone = "" if found.models[1:] else f"To see whether any other comes close, raise {option('top')}."
-    effect = [effect_headline(found._effect, subject(found.scoring))] if found._effect else []
+    effect = [effect_headline(found._effect, about, scoring.family.ratio_name)] if found._effect else []
     return [*effect, *answer(introduction, found.best), proof, _closeness(found, "runner-up", "runners-up") or alone]
 
 
@@ -170,10 +171,10 @@ def _scope(found: "Selection") -> str:
         limits.append(f"at most {_size(found, found.max_size or 0)}")
     if any(set(needed) - set(layout.kept) for needed in layout.requires.values()):
         limits.append("no term without those that it requires")
-    number = "" if limits or not 0 < free <= 40 else f"{2**free:,} "
+    total = "" if limits or not 0 < free <= 40 else f"{2**free:,} "
     if layout.kept:
         limits.append(f"{listing(design.terms[term] for term in layout.kept)} always in")
-    scope = f"all {number}subsets of the {count(free, 'candidate term')}"
+    scope = f"all {total}subsets of the {count(free, 'candidate term')}"
     return f"{scope} ({'; '.join(limits)})" if limits else scope
 
 
@@ -265,7 +266,8 @@ def _other_choices(found: "Selection") -> Outline:
     verdict = "The criteria all agree." if len(rows) == 1 else f"The criteria choose {len(rows)} different models."
     among = "the best fits of each size" if complete else "only the models that were found"
     scope = f"Those that you did not ask for chose among {among}." if choices.keys() - found.winners.keys() else ""
-    return [sentences(verdict, scope), Grid(pd.DataFrame(rows, columns=["terms", "k", "chosen by"]))]
+    robust = "All but wald assume independent errors." if found.scoring.errors.robust else ""
+    return [sentences(verdict, scope, robust), Grid(pd.DataFrame(rows, columns=["terms", "k", "chosen by"]))]
 
 
 def _most_coefficients(found: "Selection") -> int:

@@ -5,7 +5,7 @@ from regselect.criteria.variance import VARIANCES
 from regselect.design import Encoder
 from regselect.layout import Subset
 from regselect.results.scoring import Scoring
-from regselect.wording import capitalised, count, listing, percent, sentences
+from regselect.wording import capitalised, count, listing, number, percent, sentences
 
 _SOFTWARE = {"statsmodels": "statsmodels and Stata report", "sas": "SAS reports"}
 _REPORTED_BY_R = ("aic", "schwarz")
@@ -77,9 +77,9 @@ def _describe_variance(scoring: Scoring, criteria: list[Criterion]) -> str:
     if not names or not variance > 0:
         return ""
     if names == ["qaic"]:
-        return f"The qaic scores use a dispersion of {variance:.4g}."
+        return f"The qaic scores use a dispersion of {number(variance)}."
     source = VARIANCES[scoring.variance] if isinstance(scoring.variance, str) else "as supplied"
-    return f"The {' and '.join(names)} scores use an error variance of {variance:.5g} ({source})."
+    return f"The {' and '.join(names)} scores use an error variance of {number(variance)} ({source})."
 
 
 def _describe_constants(scoring: Scoring, criteria: list[Criterion]) -> str:
