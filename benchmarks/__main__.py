@@ -8,7 +8,19 @@ from threadpoolctl import threadpool_limits
 
 import regselect as rs
 
-TOPICS = ("search", "reach", "growth", "cluster", "tall", "reading", "stepwise", "uncertainty", "theory", "interfaces")
+TOPICS = (
+    "search",
+    "reach",
+    "growth",
+    "cluster",
+    "tall",
+    "panel",
+    "reading",
+    "stepwise",
+    "uncertainty",
+    "theory",
+    "interfaces",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("topics", nargs="*", default=["search"], help=f"of {', '.join(TOPICS)}; search by default")

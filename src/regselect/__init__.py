@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from regselect import datasets as datasets
     from regselect import theory as theory
     from regselect.display.plots.criteria import plot_levels as plot_levels
+    from regselect.display.tables import regression_table as regression_table
     from regselect.errors import RegselectError as RegselectError
     from regselect.methods.average import average as average
     from regselect.methods.bootstrap import bootstrap as bootstrap
@@ -51,6 +52,7 @@ _HOMES = {  # each name is imported from its module on first use
     "fit": "methods.fit",
     "load": "results.model",
     "plot_levels": "display.plots.criteria",
+    "regression_table": "display.tables",
     "select": "methods.select",
     "simulate": "methods.simulate",
     "stepwise": "methods.stepwise",

@@ -77,6 +77,11 @@ class Likelihood(ABC):
     def fit(self, columns: np.ndarray, intercept: bool) -> Fit:
         """The model with these columns of X."""
 
+    @cached_property
+    def full_fit(self) -> Fit:
+        """The model with every term."""
+        return self.fit(np.arange(len(self.layout.term_of)), self.layout.intercept)
+
     def deviance(self, fit: Fit) -> float:
         """What criteria score a fit by, as `problem.refit` gives it. It is R's, except where θ is estimated."""
         return fit.deviance

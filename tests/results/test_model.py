@@ -61,9 +61,7 @@ def test_press_is_undefined_when_a_row_fits_itself():
 
 def test_the_summary_has_no_p_values():
     text = " ".join(str(rs.select("mpg ~ .", CARS.drop(columns="kind")).best.summary()).split())
-    assert all(
-        part in text for part in ("conditional on the chosen model", "adjusted R² 0.8336", "predicted R² 0.7946")
-    )
+    assert all(part in text for part in ("do not allow for the search", "adj R² 0.8336", "predicted R² 0.7946"))
     assert not re.search(r"\*|p-value|P>|Pr\(", text)
 
 

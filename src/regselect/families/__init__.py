@@ -5,12 +5,14 @@ from typing import Any
 from regselect.design import Design
 from regselect.errors import RegselectError, option, unknown
 from regselect.families.base import Family, Working
+from regselect.families.discrete import Binomial, NegativeBinomial, Poisson
+from regselect.families.gamma import Gamma
 from regselect.families.gaussian import Gaussian
 from regselect.wording import listing
 
 __all__ = ["FAMILIES", "Family", "Working", "family_for", "family_named"]
 
-FAMILIES: dict[str, type[Family]] = {kind.name: kind for kind in (Gaussian,)}
+FAMILIES: dict[str, type[Family]] = {kind.name: kind for kind in (Gaussian, Binomial, Poisson, NegativeBinomial, Gamma)}
 
 
 def family_named(name: Any, link: Any = None) -> Family:

@@ -17,7 +17,7 @@ from regselect.families.links import Link
 from regselect.layout import Layout
 from regselect.likelihood import Fit, Likelihood
 from regselect.theory import CriticalValue
-from regselect.wording import listing
+from regselect.wording import count, listing
 
 
 class Working(NamedTuple):
@@ -81,7 +81,9 @@ class Family(ABC):
         """The dispersion that all models are scored with, or NaN where there is no estimate."""
 
     @abstractmethod
-    def automatic(self, design: Design, likelihood: Likelihood, sample: Sample) -> tuple[Criterion, str | None]:
+    def automatic(
+        self, design: Design, likelihood: Likelihood, sample: Sample, variance: str | float = "unbiased"
+    ) -> tuple[Criterion, str | None]:
         """The criterion that `auto` stands for, and a sentence on why, if it is not the usual one."""
 
     @abstractmethod
@@ -111,13 +113,16 @@ class Family(ABC):
     def require_estimate(self, fit: Fit, design: Design, likelihood: Likelihood) -> None:
         """Refuse a named model that has no estimate."""
 
-    @abstractmethod
-    def total_deviance(self, design: Design) -> float:
-        """The deviance of the constant alone, in a design with absorbed effects."""
+    def total_deviance(self, fit: Fit, design: Design) -> float:
+        """The deviance of the constant alone, without the absorbed effects. Only a family that `absorbs` has it."""
+        raise NotImplementedError
 
-    @abstractmethod
     def effects(self, fit: Fit, design: Design) -> list[np.ndarray]:
-        """The effects of each absorbed factor in a fit."""
+        """The effects of each absorbed factor in a fit. Only a family that `absorbs` has them."""
+        raise NotImplementedError
+
+    def require_likelihood(self, design: Design) -> None:  # noqa: B027 (most families have nothing to refuse)
+        """Refuse a response that has only a quasi-likelihood, as a count that is not whole has."""
 
     def deviance(self, scored: float, fit: Callable[[], Fit]) -> float:
         """A model's deviance as R reports it, given the one that criteria score it by."""
@@ -149,3 +154,11 @@ class Family(ABC):
     @abstractmethod
     def to_statsmodels(self, fit: Fit, x: pd.DataFrame, y: pd.Series, rows: Rows) -> Any:
         """The same model as fitted statsmodels results."""
+
+
+def why_extended(sample: Sample) -> str:
+    """Why `auto` is the extended BIC where the candidates are nearly as many as the rows."""
+    return (
+        f"The extended BIC is used: with {count(sample.n_free, 'candidate column')} for {count(sample.n_obs, 'row')}, "
+        "laxer criteria would fit noise."
+    )

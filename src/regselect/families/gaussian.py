@@ -12,7 +12,7 @@ from regselect.criteria.catalog import is_crowded
 from regselect.criteria.variance import estimate_variance
 from regselect.design import Design, Rows
 from regselect.errors import RegselectError, option, require
-from regselect.families.base import Family, Working
+from regselect.families.base import Family, Working, why_extended
 from regselect.families.links import IDENTITY
 from regselect.layout import Layout
 from regselect.likelihood import Fit, Likelihood
@@ -47,15 +47,16 @@ class Gaussian(Family):
     ) -> float:
         return estimate_variance(choice, sample.n_obs, sample.full_rank, sample.full_deviance, fits)
 
-    def automatic(self, design: Design, likelihood: Likelihood, sample: Sample) -> tuple[Criterion, str | None]:
+    def automatic(
+        self, design: Design, likelihood: Likelihood, sample: Sample, variance: str | float = "unbiased"
+    ) -> tuple[Criterion, str | None]:
         n, k, rss = sample.n_obs, sample.full_rank, sample.full_deviance
         criterion = automatic(sample, k, rss)
         if criterion.name == "sawa" or (rss == 0 and k < n):
             return criterion, None
         sizes = f"with {count(k, 'coefficient')} for {count(n, 'row')}"
         if is_crowded(sample, k):
-            little = "no variance estimate" if k >= n else "too few rows to spare, and laxer criteria would fit noise"
-            return criterion, f"The extended BIC is used: {sizes}, the full model leaves {little}."
+            return criterion, why_extended(sample)
         test = implied_test(CRITERIA["sawa"], sample, rss=rss, k=k)
         strict = f"turn down a last coefficient with |t| as large as {test.t:.3g}" if test else "be too strict"
         return criterion, f"AICc is used in place of Sawa's criterion: {sizes}, it would {strict}."
@@ -69,7 +70,7 @@ class Gaussian(Family):
     def require_estimate(self, fit: Fit, design: Design, likelihood: Likelihood) -> None:
         """Least squares always has one."""
 
-    def total_deviance(self, design: Design) -> float:
+    def total_deviance(self, fit: Fit, design: Design) -> float:
         assert design.absorbed
         return design.absorbed.tss
 

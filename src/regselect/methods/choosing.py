@@ -13,7 +13,7 @@ from regselect.criteria.custom import Function
 from regselect.design import Design
 from regselect.errors import RegselectError, option, require_choice
 from regselect.families import Family
-from regselect.inference.covariance import cluster_counts
+from regselect.inference.covariance import Errors, cluster_counts
 from regselect.inference.wald import Undefined, wald_criterion
 from regselect.likelihood import Likelihood
 from regselect.methods.options import Options
@@ -56,8 +56,10 @@ def scoring_for(
     """Settle the criteria, each once and under a name of its own. For a search, each must be able to score a model."""
     family.require_options(options.variance, options.convention)
     requests, errors = requested(options.criterion, several=True), options.errors
-    automatic, reason = family.automatic(design, likelihood, sample)
-    remarks = _cluster_remarks(design, options)
+    if not errors.robust and BY_NAME["qaic"] not in requests:
+        family.require_likelihood(design)
+    automatic, reason = family.automatic(design, likelihood, sample, options.variance)
+    remarks = cluster_remarks(design, errors)
     if searched and errors.robust and ("auto" in requests or "all" in requests):
         try:
             automatic, reason = wald_criterion(design, family, likelihood, errors, by_default=True), None
@@ -108,10 +110,10 @@ def _asked_for_wald(design: Design, family: Family, likelihood: Likelihood, opti
         raise RegselectError(f"The criterion 'wald' is undefined: {cause}") from None
 
 
-def _cluster_remarks(design: Design, options: Options) -> list[str]:
+def cluster_remarks(design: Design, errors: Errors) -> list[str]:
     """Refuse a single cluster, and warn of few."""
     remarks = []
-    if names := options.errors.clusters:
+    if names := errors.clusters:
         for name, size in zip(names, cluster_counts(design.all_rows()), strict=True):
             if size < 2:
                 raise RegselectError(
@@ -160,6 +162,8 @@ def _obstacle(criterion: Criterion, sample: Sample, min_size: int) -> str | None
             f"the full model leaves no variance estimate, as it has {count(sample.full_rank, 'coefficient')} for "
             f"{count(n, 'row')}. {without_variance()}"
         )
+    if criterion.needs_variance and math.isnan(sample.variance) and not sample.unbounded:
+        return f"these data leave no estimate of the dispersion, as a 0/1 response never does. {without_variance()}"
     if n < needed:
         return (
             f"it needs {count(needed, 'row')} for the smallest model allowed, and there are {n}. "

@@ -39,7 +39,7 @@ def fit(formula: Any = None, data: Any = None, **options: Unpack[FitKeywords]) -
     design = build_design(formula, data, settings.specification)
     family, layout = family_for(design, settings.family, settings.link), design.layout
     likelihood, terms = family.likelihood(design), tuple(range(layout.n_terms))
-    fitted = likelihood.fit(layout.columns(terms), layout.intercept)
+    fitted = likelihood.full_fit
     family.require_estimate(fitted, design, likelihood)
 
     subset, base_rank = Subset(terms, fitted.rank, likelihood.deviance(fitted)), layout.intercept + layout.absorbed_rank

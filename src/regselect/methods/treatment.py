@@ -7,6 +7,7 @@ choice weights the rows as the first model does (Belloni, Chernozhukov and Wei 2
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from regselect.results.scoring import Scoring
 from regselect.results.selection import Selection
 
 _COLUMNS = ["estimate", "std_error", "lower", "upper", "p_value"]
+_WIDE_SECONDS = 1.0  # for the treatment's controls in wide data, where no proof is in reach, and none is needed
 
 
 def treatment_term(task: Task, name: str) -> int:
@@ -105,11 +107,19 @@ def _varies(design: Design, column: int) -> bool:
 
 
 def _task_for(task: Task, design: Design) -> Task:
-    """The search for the treatment's controls: by least squares, and by the user's criterion if it applies to that."""
+    """The search for the treatment's controls: by least squares, and by the user's criterion if it applies to that.
+
+    The extended BIC, which `auto` is for wide data, drops controls that still bias the effect. A needless control only
+    widens the interval, so Schwarz's criterion takes its place, under the same cap on size.
+    """
     (request, *_), first = requested(task.options.criterion, several=True), task.criteria[0]
     criterion = "auto" if request == "all" or isinstance(first, Function) or first.name == "qaic" else request
-    settings = {"family": "gaussian", "link": None, "variance": "unbiased", "min_size": None, "criterion": criterion}
-    return Task.of(design, replace(task.options, **settings))  # type: ignore[arg-type]
+    settings: dict[str, Any] = {"family": "gaussian", "link": None, "variance": "unbiased", "min_size": None}
+    options = replace(task.options, criterion=criterion, **settings)
+    if criterion == "auto" and first.name == "ebic":
+        seconds = _WIDE_SECONDS if options.time_limit is None and task.capped else options.time_limit
+        options = replace(options, criterion="schwarz", max_size=task.max_size, time_limit=seconds)
+    return Task.of(design, options)
 
 
 def _fitted(scoring: Scoring, terms: Iterable[int]) -> Fresh:

@@ -130,9 +130,9 @@ class Fresh:
         dispersion, _ = self.family.dispersion(fit, self.n_obs, self.scoring.quasi_dispersion)
         if absorbed is None:
             return Measures(fit.null_deviance, fit.centred, fit.loglik, dispersion, fit.theta, math.nan)
-        within_r2 = max(1 - fit.deviance / fit.null_deviance, 0.0)
+        within_r2 = max(1 - fit.deviance / fit.null_deviance, 0.0) if fit.null_deviance else math.nan
         return Measures(
-            self.family.total_deviance(self.scoring.design), True, fit.loglik, dispersion, fit.theta, within_r2
+            self.family.total_deviance(fit, self.scoring.design), True, fit.loglik, dispersion, fit.theta, within_r2
         )
 
     @property

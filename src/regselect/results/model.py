@@ -19,6 +19,7 @@ from regselect.layout import coefficient_names
 from regselect.results import descriptions, diagnostics, saving
 from regselect.results.base import Outline, Printout, Result
 from regselect.results.estimates import Estimates, Fresh, Stored
+from regselect.results.forecast import forecast
 from regselect.results.prediction import predictions
 
 
@@ -232,6 +233,25 @@ class Model(Result):
         options: dict[str, Any] = {"interval": interval, "level": level, "scale": scale, "threads": threads}
         for frame, carried in predictions(self._estimates, data, verbatim=verbatim, read=read, **options):
             yield frame if carried is None else pd.concat([carried.set_axis(frame.index), frame], axis=1)
+
+    def forecast(self, future: Any, level: float = 0.95, **reading: Unpack[NewDataKeywords]) -> pd.DataFrame:
+        """Forecast the periods after the fitting data, each from the forecasts before it.
+
+        Parameters
+        ----------
+        future : table, dict, path or int
+            A row for each period and unit, with the other regressors; any response in it is not used.
+            If the model needs no column but the response, the number of periods will do.
+        level : float
+        **reading
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            `prediction`, and `lower` and `upper` bounds for the response, in each row.
+        """
+        return forecast(self._estimates, future, level, **new_data_options(reading))
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Write the model as JSON, whole or not at all, for `regselect.load`. Return the path."""

@@ -39,10 +39,10 @@ def predictions(
         )
     quantile = estimates.covariance.quantile(level) if interval else 0.0
     for batch in estimates.encoder.batches(data, read=read, verbatim=verbatim, threads=threads):
-        yield pd.DataFrame(_columns(estimates, batch, interval, quantile, scale), batch.index), batch.verbatim
+        yield pd.DataFrame(columns_of(estimates, batch, interval, quantile, scale), batch.index), batch.verbatim
 
 
-def _columns(
+def columns_of(
     estimates: Estimates, batch: Batch, interval: str | None, quantile: float, scale: str
 ) -> dict[str, np.ndarray]:
     family, measures = estimates.family, estimates.measures

@@ -1,0 +1,1 @@
+"""Poisson regression with absorbed effects, which are profiled out of every fit."""
