@@ -18,8 +18,7 @@ from regselect.inference.wald import Wald
 from regselect.keywords import CompareKeywords
 from regselect.layout import Subset
 from regselect.limits import MAX_COMPARED
-from regselect.methods.choosing import _cluster_remarks as cluster_remarks
-from regselect.methods.choosing import requested, scoring_for, without_variance
+from regselect.methods.choosing import cluster_remarks, requested, scoring_for, without_variance
 from regselect.methods.options import Options
 from regselect.methods.pairs import Pairs
 from regselect.methods.public import public, source_of
@@ -79,7 +78,7 @@ def compare(models: Any, data: Any = None, **options: Unpack[CompareKeywords]) -
     if ranks[shared.first].isna().all():
         raise _undefined(shared, rivals)
     best = int(ranks[shared.first].argmin())
-    nested, encompassing = Pairs(rivals, union, shared.quasi_dispersion).tests(best)
+    nested, encompassing = Pairs(rivals, union, shared).tests(best)
     return Comparison(
         tuple(model for model, _ in scored),
         best=scored[best][0],
@@ -120,7 +119,7 @@ def _scoring_by_union(rivals: Sequence[Rival], union: Union, options: Options) -
         cause = "the models differ in their intercept, offset or absorbed effects."
         if "wald" in requests:
             raise RegselectError(f"The criterion 'wald' is undefined: {cause} Choose another criterion.")
-        remarks = cluster_remarks(first.design, first)
+        remarks = cluster_remarks(first.design, first.errors)
         if errors.robust and ("auto" in requests or "all" in requests):
             remarks.append(f"The choice of model assumes independent errors, as 'wald' cannot be used: {cause}")
         options = replace(options, vcov="iid", cluster=None)
@@ -134,6 +133,8 @@ def _scoring_by_union(rivals: Sequence[Rival], union: Union, options: Options) -
     sample = family.sample(likelihood, sizes, options.variance, fits)
     scoring = scoring_for(design, family, likelihood, sample, options, searched=True)
     criteria = {**scoring.criteria, **family.criteria}
+    if math.isnan(sample.variance) and "qaic" not in scoring.criteria:  # as for a response that is 0 or 1
+        criteria.pop("qaic", None)
     return replace(scoring, criteria=criteria, errors=errors, remarks=(*scoring.remarks, *remarks))
 
 
@@ -147,8 +148,9 @@ def _differ_in_columns_alone(rivals: Sequence[Rival], union: Union) -> bool:
 def _scoring_by_likelihood(rivals: Sequence[Rival], sample: Sample, options: Options) -> Scoring:
     """For models that differ in their family, link or response: the criteria that go by the likelihood alone."""
     families = dict.fromkeys(rival.family for rival in rivals)
-    for family in families:
-        family.require_options(options.variance, options.convention)
+    for rival in rivals:
+        rival.family.require_options(options.variance, options.convention)
+        rival.family.require_likelihood(rival.design)
     offered = {
         name: criterion
         for name, criterion in rivals[0].family.criteria.items()
@@ -166,7 +168,7 @@ def _scoring_by_likelihood(rivals: Sequence[Rival], sample: Sample, options: Opt
             )
         criteria[criterion.name] = criterion
     first = next((rival for rival in rivals if rival.errors.robust), rivals[0])
-    remarks = cluster_remarks(first.design, first)
+    remarks = cluster_remarks(first.design, first.errors)
     if first.errors.robust:
         remarks.append("The choice of model goes by the likelihood, which assumes independent errors.")
     return Scoring(

@@ -12,6 +12,7 @@ from regselect.errors import RegselectError
 from regselect.inference.nested import NestedTest, deviance_test, wald_test
 from regselect.methods.rivals import Rival
 from regselect.results.nesting import Encompassing, Nested
+from regselect.results.scoring import Scoring
 
 MOST_ENCOMPASSED = 12
 """Models in a comparison for which every pair gets the encompassing test. Past this, the pairs with the best do."""
@@ -23,7 +24,7 @@ class Pairs:
 
     rivals: Sequence[Rival]
     union: Union
-    quasi: float | None  # the dispersion, if the models are ranked by QAIC
+    scoring: Scoring
 
     def tests(self, best: int) -> tuple[tuple[Nested, ...], tuple[Encompassing, ...]]:
         """The tests of the nested pairs, and of the others."""
@@ -48,7 +49,7 @@ class Pairs:
 
     def _nested(self, smaller: int, larger: int) -> Nested:
         rival = self.rivals[larger]
-        dispersion, _ = rival.family.dispersion(rival.fit, rival.design.n_obs, self.quasi)
+        dispersion, _ = self._dispersion(rival)
         return Nested(smaller, larger, self._test(smaller, rival, self.union.spans[larger]), dispersion)
 
     def _encompassing(self, first: int, second: int) -> Iterator[Encompassing]:
@@ -82,7 +83,13 @@ class Pairs:
                 raise
             return NestedTest("Wald", q, math.nan, math.nan, "", "together they allow no errors of this kind")
         if covariance is None:
-            dispersion, df = larger.family.dispersion(fit, larger.design.n_obs, self.quasi)
-            return deviance_test(smaller.subset.deviance - larger.subset.deviance, q, dispersion, df)
+            return deviance_test(smaller.subset.deviance - larger.subset.deviance, q, *self._dispersion(larger))
         columns = self.union.columns(span)[np.searchsorted(larger.design.layout.columns(larger.terms), fit.columns)]
         return wald_test(self.union.remainders(span, self.union.spans[place], columns), q, fit, covariance)
+
+    def _dispersion(self, larger: Rival) -> tuple[float, float]:
+        """What scales a fall in deviance, and its degrees of freedom: the larger model's own, or that of QAIC."""
+        sample, quasi = self.scoring.sample, self.scoring.quasi_dispersion
+        if quasi is None:
+            return larger.family.dispersion(larger.fit, sample.n_obs, None)
+        return quasi, sample.n_obs - sample.full_rank if isinstance(self.scoring.variance, str) else math.inf
