@@ -36,3 +36,14 @@ def test_rounding_to_single_precision_is_never_selected():
         best = rs.select("y ~ .", pd.DataFrame(columns, dtype="float32"), criterion="aic").best
         assert best.n_coefs == 3
         assert best.coef.abs().max() < 10
+
+
+@pytest.mark.parametrize("group", ["g", "k"])
+def test_a_column_may_be_both_absorbed_and_in_terms(mixed, group):
+    data = mixed.assign(g=mixed.a, k=pd.factorize(mixed.a)[0])
+    data["y"] += 3 * data.x * data.k
+    absorbed = rs.select(f"y ~ x * {group} + z | {group}", data, criterion="aic").best
+    kept = rs.select(f"y ~ x * {group} + z + C({group})", data, criterion="aic", keep=f"C({group})").best
+    assert f"x:{group}" in absorbed.terms
+    assert absorbed.score() == pytest.approx(kept.score())
+    assert_allclose(rs.fit(absorbed.formula, data).predict(data), kept.predict(data))

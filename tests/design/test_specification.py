@@ -97,7 +97,7 @@ def test_times_keep_their_gaps_and_each_unit_has_a_time_once():
 def test_rivals_with_other_offsets_or_responses_share_their_rows(mixed, full):
     data = mixed.assign(z=mixed.z.mask(mixed.index < 5))
     formulas = ["y ~ x", "y ~ x + offset(z)", "log(y) ~ a"]
-    rivals = build_rivals(formulas, data, same_response=False)
+    rivals = build_rivals(formulas, data)
     assert rivals.triangle is None
     for formula, design in zip(formulas, rivals.designs, strict=True):
         assert full(design).rss == pytest.approx(full(build_design(formula, data.dropna())).rss)

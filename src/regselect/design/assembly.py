@@ -32,10 +32,7 @@ _LARGEST, _SMALLEST = 1e150, 1e-140  # beyond these, squares overflow or vanish
 
 def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
     """The design of one of the scanned formulas."""
-    summary = scan.summary
-    factors = {crossed[0] for crossed in summary.cells} | {
-        term[0] for term in formula.absorbed if term in formula.terms
-    }
+    summary, factors = scan.summary, scan.summary.factors
     numbered = list(products_of(formula, factors))
     groups = summary.groups([product for _, product in numbered])
     names = _distinct(name for group in groups for name in group.names(summary.widths))
@@ -149,7 +146,7 @@ def _precisions(request: Request, scan: Scan, keys: Sequence[ColumnKey]) -> np.n
     if not stored:
         return np.zeros(len(keys))
     # A column's powers are all computed from the same stored numbers, so rounding cannot be what relates them.
-    numeric = (variable for variable in scan.plan.variables if (variable,) not in scan.summary.cells)
+    numeric = (variable for variable in scan.plan.variables if variable not in scan.summary.factors)
     widths = {variable: scan.summary.widths.get(variable, 1) for variable in numeric}
     uses = Counter(name for variable in widths for name in variable.columns * widths[variable])
     precision = {v: max(stored.get(name, 0) if uses[name] == 1 else 0 for name in v.columns) for v in widths}

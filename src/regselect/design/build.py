@@ -60,20 +60,12 @@ class Rivals:
     columns: tuple[np.ndarray, ...] = ()  # where each design's columns are in that triangle's X
 
 
-def build_rivals(
-    formulas: Sequence[str], data: Any, spec: Specification = _DEFAULT, *, same_response: bool = True, **old: Any
-) -> Rivals:
+def build_rivals(formulas: Sequence[str], data: Any, spec: Specification = _DEFAULT) -> Rivals:
     """A design for each formula, on the rows that are complete for all of them."""
     if isinstance(formulas, str) or not len(formulas) or not all(isinstance(text, str) for text in formulas):
         raise RegselectError("Give the models as a list of formulas, such as ['y ~ a', 'y ~ a + b'].")
-    request = Request(as_table(data), Specification(**old) if old else spec)
-    first, *others = parsed = list(map(request.parse, formulas))
-    for other in others:
-        if same_response and (other.response, other.failures) != (first.response, first.failures):
-            raise RegselectError(
-                f"The responses {first.response.name!r} and {other.response.name!r} differ, so the models' scores are "
-                "on different scales and cannot be compared. Give every formula the same response."
-            )
+    request = Request(as_table(data), spec)
+    parsed = list(map(request.parse, formulas))
     shared = _scan(request, request.plan(parsed))
     plan = shared.plan
     if len({(f.response, f.failures, frozenset(f.offsets), frozenset(f.absorbed)) for f in parsed}) > 1:

@@ -71,7 +71,7 @@ def gather(models: Sequence[Any], data: Any, options: Options) -> tuple[list[Riv
     if formulas:
         if data is None:
             raise RegselectError("Formulas need data: compare(models, data).")
-        scanned = build_rivals(formulas, data, options.specification, same_response=False)
+        scanned = build_rivals(formulas, data, options.specification)
         for design in scanned.designs:
             family = family_for(design, options.family, options.link)
             written.append(Rival(design, tuple(range(len(design.terms))), family, options.errors))

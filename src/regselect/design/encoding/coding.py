@@ -80,12 +80,12 @@ class ColumnGroup(NamedTuple):
 def products_of(formula: Formula, categorical: Collection[Variable]) -> Iterator[tuple[int, Product]]:
     """Each term's number with each of its products."""
     for number, term in enumerate(formula.terms):
-        if term in formula.absorbed:  # a wide kept factor
-            continue
         factors = [variable for variable in term if variable in categorical] if categorical else []
         if not factors:
             yield number, Product(term)
             continue
+        if len(factors) == len(term) and term in formula.absorbed:
+            continue  # the effects stand for its columns
         numbers = set(term).difference(factors)
         parents = [set(formula.terms[parent]) for parent in formula.parents.get(number, ())]
         if formula.intercept:

@@ -87,7 +87,7 @@ class Encoder:
         def text(variable: Variable) -> str:
             return f"C({variable.text})" if variable.is_column and variable.name in self.declared else variable.text
 
-        terms = (term for term in self.parsed.terms if term not in self.parsed.absorbed)
+        terms = (self.parsed.terms[term] for term in dict.fromkeys(self.term_of_group))
         return self.parsed.spell([":".join(map(text, term)) for term in terms])
 
     def only(self, terms: Iterable[int]) -> "Encoder":

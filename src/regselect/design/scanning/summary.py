@@ -36,6 +36,7 @@ class Summary:
     states: States
     response_levels: tuple[str, ...] | None = None
     response_range: tuple[float, float] = (np.inf, -np.inf)  # as `count_range` gives it
+    factors: frozenset[Variable] = frozenset()
     widths: dict[Variable, int] = field(default_factory=dict)  # of the variables with several columns
     levels: dict[Variable, list[Hashable]] = field(default_factory=dict)  # in order; some may not occur
     cells: dict[Term, list[Cell]] = field(default_factory=dict)  # those that occur, for each set of crossed factors
@@ -62,6 +63,7 @@ class Summary:
             dropped=self.dropped + other.dropped,
             missing=self.missing + other.missing,
             response_range=(min(ends[0]), max(ends[1])),
+            factors=self.factors | other.factors,
             widths=self.widths | other.widths,
             levels=levels,
             cells=cells,
@@ -111,6 +113,7 @@ def summarise(chunk: Chunk, plan: Plan, left_out: Collection[str] | None = None,
     if summary.response_levels and not alone:
         raise NeedsAllRows
     summary.response_range = count_range(y[values.used])
+    summary.factors = frozenset(values.factors)
     products = _distinct_products(plan, values, alone)
     summary.widths = {variable: len(numbers) for variable, numbers in values.numbers.items() if len(numbers) > 1}
     _record_cells(summary, products, values)
