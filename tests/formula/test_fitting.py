@@ -36,6 +36,15 @@ def test_a_labelled_column_is_compared_by_its_codes(tmp_path, term):
     assert_allclose(rs.load(model.save(tmp_path / "model.json")).predict(data), plain.predict(data))
 
 
+def test_as_numeric_gives_positions_as_in_r_or_asks():
+    data = CARS.assign(kids=CARS.cyl.map({4: "2", 6: "5", 8: "6+"}), position=CARS.cyl / 2 - 1)
+    for term in ("as.numeric(kids)", "as.numeric(factor(cyl))"):
+        model = rs.fit(f"mpg ~ {term}", data, categorical="kids")
+        assert_allclose(model.coef, rs.fit("mpg ~ position", data).coef)
+    with pytest.raises(rs.RegselectError, match="has numbers for levels"):
+        rs.fit("mpg ~ as.numeric(cyl)", CARS, categorical="cyl")
+
+
 def test_statsmodels_refits_the_best_formula():
     best = rs.select("mpg ~ hp + I(hp^2) + qsec", CARS, keep="I(hp^2)").best
     assert "I(hp^2)" in best.terms

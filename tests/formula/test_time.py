@@ -165,6 +165,15 @@ def test_predictions_continue_from_the_history(series, tmp_path, term, options):
         assert_allclose(part.dropna(), whole[part.dropna().index])
 
 
+@pytest.mark.parametrize("index", [TIMES["QE"], TIMES["periods"], TIMES["every fifth year"]])
+def test_an_index_says_whether_new_rows_follow(series, index):
+    data = series[["x", "y"]].set_axis(index)
+    model = rs.fit("y ~ lag(x)", data.iloc[:30])
+    assert_allclose(lagged(model, data.iloc[30:]), data.x.iloc[29:-1])
+    for start in (10, 31):
+        assert_allclose(lagged(model, data.iloc[start:]), data.x.iloc[start:].shift())
+
+
 def test_each_unit_has_its_own_history_and_no_more_is_kept(panel, tmp_path):
     model = rs.fit("y ~ lag(y, 2)", panel[panel.year < 2007], unit="firm", time="year")
     new = panel[panel.year >= 2007].sample(frac=1, random_state=0)

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from difflib import get_close_matches
 from enum import Enum
 from functools import cache, partial
 from inspect import Signature, signature
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regselect.errors import RegselectError, unknown
+from regselect.errors import RegselectError
 from regselect.formula.functions import factors, lags, learned, rowwise
 from regselect.formula.functions.values import is_missing, listed, numbers, scalars
 from regselect.formula.syntax import COMPARISONS, Call
@@ -154,7 +155,9 @@ CONSTANTS: dict[str, float | str | bool | None] = {
 
 _CONTRASTS = "Sum Helmert Diff Poly contr.sum contr.helmert contr.poly contr.diff contr.SAS"
 _ADVICE = {
-    **dict.fromkeys(_CONTRASTS.split(), "Only treatment contrasts are. Leave the contrast out: it changes no fit."),
+    **dict.fromkeys(
+        _CONTRASTS.split(), "Only treatment contrasts are offered. Leave the contrast out: it changes no fit."
+    ),
     "ns": "For a natural spline use cr(x, df=4, constraints='center').",
     "offset": "Add it as a term of its own, as in y ~ x + offset(log(years)).",
     "cbind": "It gives a response's successes and failures, as in cbind(dead, alive) ~ x.",
@@ -166,10 +169,13 @@ _ADVICE = {
 def not_offered(name: str, otherwise: RegselectError | None = None) -> RegselectError:
     """The error for a name that the language lacks."""
     if name in _ADVICE:
-        return RegselectError(f"{name} is not offered at this place in a formula. {_ADVICE[name]}")
-    alike = [known for known in FUNCTIONS if known.rpartition(".")[:2] == name.rpartition(".")[:2]]
-    hint = str(unknown("function", name, alike)).partition(" Choose from")[0]
-    return otherwise or RegselectError(f"{hint} For what formulas do not offer, compute the column first.")
+        return RegselectError(f"A formula cannot have {name} here. {_ADVICE[name]}")
+    owner, dot, last = name.rpartition(".")
+    alike = [known.rpartition(".")[2] for known in FUNCTIONS if known.rpartition(".")[:2] == (owner, dot)]
+    hint = "".join(f" Did you mean {owner + dot + near!r}?" for near in get_close_matches(last, alike, 1, 0.65))
+    return otherwise or RegselectError(
+        f"Formulas have no function {name!r}.{hint} For what they do not offer, compute the column first."
+    )
 
 
 def check_call(name: str, n_args: int, keywords: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Making factors, and making numbers of them."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -77,9 +78,10 @@ def as_numeric(state: TransformState, x: Any) -> Any:
         return numbers(np.asarray(days))
     if not isinstance(x, Factor):
         return numbers(x)
-    if x.column and x.codes:
+    spelt = [replace(x, codes={}).number(level) for level in x.levels]
+    if x.column and any(np.isnan(number) and level in x.codes for level, number in zip(x.levels, spelt, strict=True)):
         return x.numbers()
-    if state.fitting and x.column and not np.isnan([x.number(level) for level in x.levels]).any():
+    if state.fitting and x.column and not np.isnan(spelt).any():
         raise RegselectError(
             f"The factor {x.column!r} has numbers for levels. For those numbers write {x.column}.astype(float), "
             f"and for the positions 1, 2, ... write as.numeric(factor({x.column}))."

@@ -91,22 +91,21 @@ def _periods(times: Any, units: Factor, panel: Panel, state: TransformState) -> 
 
 def _first_period(lagged: Any, index: pd.Index | None, panel: Panel, state: TransformState) -> float:
     """Without times, new rows follow the fitted ones, unless their index or their values show otherwise."""
-    n_rows = len(is_missing(lagged))
-    ends, is_consecutive = _ends(index), index is not None and index.dtype.kind in "iu" and not panel.unit
+    n_rows, span = len(is_missing(lagged)), _span(index)
     if state.fitting:
         sums = [_checksum(lagged, length) for length in _OPENINGS if length <= n_rows]
-        state.learn(lambda: {"count": n_rows, "index": ends, "checksums": sums})
+        state.learn(lambda: {"count": n_rows, "index": span, "checksums": sums})
     if state.fitting or state.key not in state.stored or not n_rows:
         return 0
     fitted = state.stored[state.key]
-    if ends and fitted["index"] and type(ends[0]) is type(fitted["index"][0]):
-        first, last = fitted["index"]
-        if ends[0] != 0 and is_consecutive and last - first + 1 == fitted["count"]:
-            return ends[0] - last - 1
-        if ends[0] != 0 and ends[0] > last:
-            return 0
-        if ends[0] != 0 or (ends == fitted["index"] and n_rows == fitted["count"]):
+    if span and (before := fitted["index"]) and span["dates"] == before["dates"]:
+        if (span, n_rows) == (before, fitted["count"]):
             return _UNRELATED
+        if span["first"] != 0:  # an index from 0 is what any new frame or file has
+            ahead = span["first"] - before["last"]
+            if before["widest step"] == 1 and not panel.unit:
+                return ahead - 1
+            return 0 if 0 < ahead <= 1.5 * before["widest step"] else _UNRELATED
     length, checksum = max(pair for pair in zip(_OPENINGS, fitted["checksums"], strict=False) if pair[0] <= n_rows)
     return _UNRELATED if _checksum(lagged, length) == checksum else 0
 
@@ -116,13 +115,15 @@ def continuing(state: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in state.items() if key != _FITTED_ROWS}
 
 
-def _ends(index: pd.Index | None) -> list[Any] | None:
-    """The first and last labels, if they are whole numbers or dates that rise."""
-    if index is None or not len(index) or not index.is_monotonic_increasing:
+def _span(index: pd.Index | None) -> dict[str, Any] | None:
+    """Where an index of rising whole numbers or dates begins and ends."""
+    index = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
+    if index is None or not len(index) or index.dtype.kind not in "iuM" or not index.is_monotonic_increasing:
         return None
-    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
-        return [str(index[0]), str(index[-1])]
-    return index[[0, -1]].tolist() if index.dtype.kind in "iu" else None
+    is_dated = index.dtype.kind == "M"
+    labels = index.as_unit("us").asi8 if is_dated else index.to_numpy(np.int64)
+    widest = int(np.diff(labels).max(initial=0))
+    return {"dates": is_dated, "first": int(labels[0]), "last": int(labels[-1]), "widest step": widest}
 
 
 def _checksum(x: Any, length: int) -> int:
