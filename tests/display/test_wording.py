@@ -58,7 +58,7 @@ def test_a_search_that_was_cut_short_says_so_once_and_first():
     [
         (CARS, "mpg ~ .", {}, "It is a close call: all 9 runners-up here are within 2 points"),
         (CARS, "mpg ~ .", {"criterion": "gcv", "top": 2}, "the runner-up is within the equal of 2 points of AIC"),
-        (CARS, "mpg ~ .", {"top": 1}, "To see whether any other comes close, raise top"),
+        (CARS, "mpg ~ .", {"top": 1}, "To see whether any other comes close, give top=10"),
         (CARS, "mpg ~ .", {"criterion": lambda rss, k: rss + 20 * k}, "The nearest runner-up scores 1.89 more."),
         (signal(), "y ~ .", {}, "Its lead is clear"),
         (signal(1), "y ~ .", {"criterion": "aic"}, "Only larger versions of it come close"),

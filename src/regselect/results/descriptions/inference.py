@@ -14,7 +14,7 @@ def effect_headline(effect: Effect, about: str, ratio: str | None) -> str:
     """The effect in a sentence. `about` names the response and any file."""
     start = f"The effect of {effect.treatment} on {about}"
     if len(effect.table) > 1 or effect.table.isna().any(axis=None):
-        return f"{start} is estimated by double selection."
+        return f"{start} is in the first table below."
     row = effect.table.iloc[0][["estimate", "lower", "upper"]]
     estimate, lower, upper = map(number, np.exp(row) if ratio else row)
     return f"{start}{f', as its {ratio},' if ratio else ''} is {estimate} (95% interval {lower} to {upper})."

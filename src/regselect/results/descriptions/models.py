@@ -134,6 +134,8 @@ def describe_errors(model: "Model") -> str:
     """What the standard errors do and do not allow for."""
     estimates = model._estimates
     covariance = estimates.covariance
+    if not estimates.measures.dispersion > 0:
+        return "The model fits every row exactly, which leaves nothing to estimate standard errors from."
     if covariance.description:
         allowed = sentences(f"The standard errors are {covariance.description}.", _ASSUMED.get(covariance.kind, ""))
     elif not math.isnan(model.rss):

@@ -63,11 +63,14 @@ def opening_of_top(found: "Selection") -> Outline:
     best = "The best model" if found.proven else "The best model found"
     scoring, about = found.scoring, subject(found.scoring)
     introduction = f"{best} for {about}, by {scoring.criterion().title}, is"
-    if found.proven:
+    only = len(scoring.design.layout.kept) == scoring.design.layout.n_terms or found.max_size == 0
+    if only:
+        proof = "It is the only model allowed, so there was nothing to choose."
+    elif found.proven:
         proof = f"It is proven best among {_scope(found)}."
     else:
         proof = sentences(f"It is not proven best among {_scope(found)}.", *proof_notes(found))
-    alone = "" if found.models[1:] else f"To see whether any other comes close, raise {option('top')}."
+    alone = "" if found.models[1:] or only else f"To see whether any other comes close, give {option('top', 10)}."
     effect = [effect_headline(found._effect, about, scoring.family.ratio_name)] if found._effect else []
     return [*effect, *answer(introduction, found.best), proof, _closeness(found, "runner-up", "runners-up") or alone]
 
@@ -126,7 +129,8 @@ def proof_notes(found: "Selection") -> list[str]:
     """Why a search is not proven, and what is known all the same."""
     notes = []
     if found.stopped_by:
-        bound = f" No model scores under {found.lower_bound:.7g}." if math.isfinite(found.lower_bound) else ""
+        telling = math.isfinite(found.lower_bound) and found.proven_size is None  # on wide data it is far too low
+        bound = f" No model scores under {found.lower_bound:.7g}." if telling else ""
         notes.append(f"The search was stopped by {found.stopped_by}, so a better model may exist.{bound}")
     if not found.proven and found.proven_size is not None:
         notes.append(f"It is proven that no model with up to {_size(found, found.proven_size)} does better.")
