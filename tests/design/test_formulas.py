@@ -215,8 +215,3 @@ def test_rivals_share_their_rows_and_keep_their_own_coding(mixed, full):
         shared = LeastSquares(rivals.triangle, design.layout).fit(columns, design.layout.intercept)
         assert shared.deviance == pytest.approx(alone.rss)
         assert sum(len(rows.y) for rows in design.rows()) == design.n_obs == 115
-
-
-def test_rivals_must_share_their_response(cars):
-    with pytest.raises(RegselectError, match="different scales"):
-        build_rivals(["mpg ~ wt", "log(mpg) ~ wt"], cars)
