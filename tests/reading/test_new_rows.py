@@ -143,6 +143,10 @@ def test_new_rows_are_never_taken_for_totals_or_names(fit, read):
     assert values(read(text("New cases\n\ng,h\n\na,u\n"), ["g", "h"], schema=schema)) == [["a", "u"]]
 
 
+def test_one_column_with_a_space_in_its_name(fit, read):
+    assert values(read(text("unit price\n5\n"), schema=fit({"unit price": [1.0]}))) == [[5]]
+
+
 def test_columns_as_typed(fit):
     table = open_table(text('id,x\n007,1.50\nNA,2\n,3\n"a, b",4\n'), schema=fit({"x": [1.0]}))
     (chunk,) = table.chunks(["x"], verbatim=["id", "x"])

@@ -20,7 +20,7 @@ from regselect.data.options import END, ReadOptions
 from regselect.data.schema import Kind, Schema
 from regselect.data.sources.base import Batch, Source, check_width
 from regselect.data.sources.frames import DaskSource
-from regselect.data.totals import TotalsCheck
+from regselect.data.totals import TotalsCheck, TotalsRow, refusal
 from regselect.errors import RegselectError, option
 
 
@@ -124,7 +124,7 @@ class Table:
                 raise RegselectError(f"The file has column names but no rows of data{where}.")
             yield chunk
         if totals and (found := totals.find()):
-            self._leave_out_totals(*found)
+            self._leave_out(found)
         if any([column.conclude() for column in inferring]):  # noqa: C419 (every column must conclude)
             raise Reinterpreted
 
@@ -200,20 +200,13 @@ class Table:
                 return mark
         return None
 
-    def _leave_out_totals(self, batch: Batch, row: int, held: str) -> None:
-        """Leave out the rows that share this one's label, if the user listed it as missing. Otherwise refuse it."""
-        texts = [(at, cell) for at, cell in batch.cells.iloc[row].items() if isinstance(cell, str) and cell.strip()]
-        if marked := [(at, cell) for at, cell in texts if cell in self._missing and not cell[-1].isdigit()]:
-            self._totals_labels.append(marked[0])
-            raise Reinterpreted
-        line, start = batch.cells.index[row], max(self._options.row_ranges()[0].start, self._source.first_line)
-        others = f"{line + 1}:" if row == 0 and line <= start + 1 else f"{start}:{line - 1}"
-        by_label = f", or leave out all rows with its label by {option('na', texts[0][1])}" if texts else ""
-        raise RegselectError(
-            f"The data in {batch.place} {line} looks like a totals row: it holds the {held} of other rows. Say which "
-            f"rows hold the data, as in {option('rows', others)}{by_label}. If the row is data, name a last row that "
-            "lies at or below it."
-        )
+    def _leave_out(self, totals: list[TotalsRow]) -> None:
+        """Leave out all rows with the labels of these, if the user listed them as missing. Otherwise refuse them."""
+        marked = [[(at, label) for at, label in row.labels if label in self._missing] for row in totals]
+        if not all(marked):
+            raise refusal(totals, max(self._options.row_ranges()[0].start, self._source.first_line))
+        self._totals_labels += dict.fromkeys(labels[0] for labels in marked)
+        raise Reinterpreted
 
 
 def _inferring(columns: Mapping[str, Converter]) -> list[InferringConverter]:

@@ -3,19 +3,33 @@
 Each match between a cell and a sum is weighed by a rough chance of its being a coincidence.
 """
 
-from itertools import islice
-from typing import Any
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from regselect.data.sources.base import Batch
+from regselect.errors import RegselectError, option
 
 _HEAD, _TAIL = 2000, 10  # the rows at either end that may be totals
 _COLUMNS = 8
 _MIN_ROWS = 4
+_SHOWN = 20
 _PLACES = 10.0 ** np.arange(-9, 7)
 _SUM_CHANCE, _MEAN_CHANCE = 3e-5, 1e-3
+
+
+class TotalsRow(NamedTuple):
+    cells: pd.Series  # named by its line
+    place: str
+    holds: str
+    is_last: bool  # whether the data ends here
+
+    @property
+    def labels(self) -> list[tuple[int, str]]:
+        """Its cells of text, with their positions."""
+        return [(at, cell) for at, cell in self.cells.items() if isinstance(cell, str) and any(map(str.isalpha, cell))]
 
 
 class TotalsCheck:
@@ -42,39 +56,63 @@ class TotalsCheck:
         self._n_rows += len(chunk)
 
     @np.errstate(all="ignore")
-    def find(self) -> tuple[Batch, int, str] | None:
-        """The batch and the position of a row of totals, and what it holds."""
+    def find(self) -> list[TotalsRow]:
         if self._n_rows <= _MIN_ROWS:
-            return None
+            return []
         parts = self._head + self._tail
         x = np.concatenate([numbers for _, _, numbers in parts])
-        row, held = _row_of_sums(x, self._totals[0]), "sums"
-        if row is None:
-            row, held = _row_of_means(x, *self._totals), "means"
-        if row is None:
-            return None
-        places = ((batch, start + at, held) for batch, start, numbers in parts for at in range(len(numbers)))
-        return next(islice(places, row, None))
+        sums = _rows_of_sums(x, self._totals[0])
+        if not (found := sums or _rows_of_means(x, *self._totals)):
+            return []
+        places = [(batch, start + at) for batch, start, numbers in parts for at in range(len(numbers))]
+        return [
+            TotalsRow(
+                batch.cells.iloc[position],
+                batch.place,
+                "sums" if sums else "means",
+                is_last=not np.isfinite(x[row + 1 :]).any() or (row > 0 and not sums),
+            )
+            for row in found
+            for batch, position in [places[row]]
+        ]
 
 
-def _row_of_sums(x: np.ndarray, sums: np.ndarray) -> int | None:
-    """A row that sums all above it, a first row that sums the rest, or the first of a run of subtotals."""
+def refusal(rows: list[TotalsRow], first_line: int) -> RegselectError:
+    lines = [row.cells.name for row in rows]
+    spans = [f"{start + 1}:{end - 1}" for start, end in pairwise([first_line - 1, *lines]) if end - start > 1]
+    if not rows[-1].is_last:
+        spans.append(f"{lines[-1] + 1}:")
+    labels = list(dict.fromkeys(label for row in rows for _, label in row.labels[:1]))[:_SHOWN]
+    by_label = (
+        f", or list the labels of such rows, as in {option('na', labels if labels[1:] else labels[0])}"
+        if labels
+        else ""
+    )
+    return RegselectError(
+        f"The data in {rows[0].place} {lines[0]} looks like a totals row: it holds the {rows[0].holds} of other rows. "
+        f"To leave out all such rows, name the others, as in {option('rows', ','.join(spans[:_SHOWN]))}"
+        f"{' and so on' if spans[_SHOWN:] else ''}{by_label}. If it is data, give {option('rows')} a last row."
+    )
+
+
+def _rows_of_sums(x: np.ndarray, sums: np.ndarray) -> list[int]:
+    """A row that sums all above it, a first row that sums the rest, or a run of subtotals."""
     x = np.nan_to_num(x, posinf=0, neginf=0)
     above = x.cumsum(axis=0) - x
     above[_HEAD:] += sums - x.sum(axis=0)
     if _chance(x[0], sums - x[0], x[1:], at_end=True) < _SUM_CHANCE:
-        return 0
-    start, first, chance = 0, None, 1.0
-    while True:
+        return [0]
+    start, totals, chance = 0, [], 1.0
+    while start < len(x):
         partial = above[start:] - above[start]
         rows = start + np.flatnonzero(_agree(x[start:], partial).any(axis=1))[:50]
         found = [(_chance(x[at], partial[at - start], x[start:at], at >= len(x) - _TAIL), at) for at in rows.tolist()]
         least, row = min(found, default=(1.0, 0))
-        first, chance = first or row, chance * least
-        if chance < _SUM_CHANCE:
-            return first
-        if least >= 1 or (start := row + 1) == len(x):
-            return None
+        if least >= (0.05 if chance < _SUM_CHANCE else 1):
+            break
+        totals.append(row)
+        start, chance = row + 1, chance * least
+    return totals if chance < _SUM_CHANCE else []
 
 
 def _last_digit(numbers: np.ndarray) -> np.ndarray:
@@ -104,7 +142,7 @@ def _chance(row: np.ndarray, sums: np.ndarray, addends: np.ndarray, at_end: bool
     return chance
 
 
-def _row_of_means(x: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> int | None:
+def _rows_of_means(x: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> list[int]:
     """A row at either end in which every number is the rounded mean of the other rows, or of those above it."""
     rows = [0, *range(len(x) - 1, max(len(x) - 5, _MIN_ROWS - 1), -1)]
     filled = np.isfinite(ends := x[rows])
@@ -117,5 +155,5 @@ def _row_of_means(x: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> int | 
         telling = filled[at] & ((x == ends[at]).sum(axis=0) <= 3)  # unlike a design's centre points, or imputed values
         chances = np.minimum(step[at, telling] / np.nanstd(x[:, telling], axis=0), 1)
         if chances.prod() < _MEAN_CHANCE ** (1 if len(chances) > 1 else 1.5):
-            return rows[at]
-    return None
+            return [rows[at]]
+    return []

@@ -115,13 +115,13 @@ class InferringConverter(Converter):
         self._has_type, self._is_outdated, self._doubts, kind = True, False, {}, self._kind()
         levels: list[str] = []
         if self._labels:
-            used = sorted({*self._counts, *self._labels.texts} if kind == "number" else self._counts)  # type: ignore[type-var]
-            levels = [tidy(self._label(cell)) for cell in used if kind == "factor" or cell in self._labels.texts]
+            listed: Any = self._counts if kind == "factor" else self._labels.texts
+            levels = [tidy(self._label(code)) for code in sorted(listed)]
         elif kind == "factor" and len(self._counts) < _MAX_COUNTED:
             levels = self._levels()
-        found = ColumnType(kind, tuple(levels))
+        found = ColumnType(kind, tuple(dict.fromkeys(levels)))
         codes = self._labels.codes() if self._labels else {}
-        numbers = tuple(codes.get(level, found.code(level)) for level in levels)
+        numbers = tuple(codes.get(level, found.code(level)) for level in found.levels)
         if any(code is not None for code in numbers) and np.isfinite([code or 0 for code in numbers]).all():
             found = replace(found, codes=numbers)
         if kind == "number":

@@ -4,6 +4,7 @@ import re
 from abc import ABC
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ Row = Sequence[object]
 
 _NOTE = re.compile(r"(?i)(?:data )?(?:notes?|sources?|quelle|fuente) ?:|©")
 _REMARK = re.compile(rf"{_NOTE.pattern}|# |\*+ ?\w|```|\x1a")
-_SAMPLED_COLUMNS = 12
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 60, 12
 
 
 class GridSource(Source, ABC):
@@ -57,7 +58,7 @@ class GridSource(Source, ABC):
         elif not filled(sample.get(line, ())):
             raise RegselectError(f"{name} has no names where {option('header', line)} points. Count from 1.")
         self._n_titles = sum(at < line and bool(filled(row)) for at, row in sample.items())
-        self._other_rows = {at: row[:50] for at, row in list(sample.items())[:60] if at != line}
+        self._other_rows = {at: row[:50] for at, row in islice(sample.items(), _SAMPLED_ROWS) if at != line}
         self.empty_columns = [
             column
             for column in set(range(len(sample[line]))).difference(filled(sample[line]))
@@ -111,7 +112,8 @@ def is_remark(row: Row, *, min_words: int = 3) -> bool:
 def _row_with_names(rows: Mapping[int, Row], names: Iterable[str]) -> int | None:
     """The first of the fullest rows that have the most of these names, if any row has one."""
     wanted = set(map(fold, names))
-    scores = {at: (len(wanted & set(map(fold, row))), len(filled(row))) for at, row in rows.items()} if wanted else {}
+    first = islice(rows.items(), _SAMPLED_ROWS if wanted else 0)
+    scores = {at: (len(wanted & set(map(fold, row))), len(filled(row))) for at, row in first}
     return max((at for at in scores if scores[at][0]), key=scores.__getitem__, default=None)
 
 

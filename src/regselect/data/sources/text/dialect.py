@@ -45,7 +45,7 @@ def find_separator(lines: Sequence[str]) -> str:
     spaced = [row for row in split(lines, " ") if row] if " " in text else []
     if best == "\t" and spaced and _regularity(spaced) > _regularity(list(split(lines, best))):
         return " "
-    if 2 * scores.get(best, 0) < len(spaced) and len(spaced[0]) > 1 and usual_width(spaced)[0] > 1:
+    if 2 * scores.get(best, 0) < len(spaced) and len(spaced[0]) > 1 and usual_width(spaced[1:])[0] > 1:
         return " " if any(numeral(cell) for row in spaced[-5:] for cell in row) else best
     return best
 
