@@ -126,9 +126,7 @@ def test_totals_below_many_rows(small_chunks, monkeypatch, read_text, shops):
 def test_subtotals_go_by_their_label(read_text, shops):
     groups = [shops[start : start + 5] for start in range(0, 30, 5)]
     text = "shop,sales,staff\n" + "".join(x.to_csv(index=False, header=False) + row_of("Zone", x.sum()) for x in groups)
-    with pytest.raises(
-        RegselectError, match=r"line 7 looks like a totals row.*rows='2:6,8:12,14:18,20:24,26:30,32:36'.*na='Zone'"
-    ):
+    with pytest.raises(RegselectError, match=r"line 7 .*totals.*rows='2:6,8:12,14:18,20:24,26:30,32:36'.*na='Zone'"):
         read_text(text)
     assert read_text(text, ["sales"], na="Zone").sales.tolist() == shops.sales.tolist()
 

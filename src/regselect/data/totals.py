@@ -83,15 +83,13 @@ def refusal(rows: list[TotalsRow], first_line: int) -> RegselectError:
     if not rows[-1].is_last:
         spans.append(f"{lines[-1] + 1}:")
     labels = list(dict.fromkeys(label for row in rows for _, label in row.labels[:1]))[:_SHOWN]
-    by_label = (
-        f", or list the labels of such rows, as in {option('na', labels if labels[1:] else labels[0])}"
-        if labels
-        else ""
-    )
+    ways_out = option("rows", ",".join(spans[:_SHOWN])) + (" and so on" if spans[_SHOWN:] else "")
+    if labels:
+        ways_out += f", or give their labels, as in {option('na', labels if labels[1:] else labels[0])}"
     return RegselectError(
         f"The data in {rows[0].place} {lines[0]} looks like a totals row: it holds the {rows[0].holds} of other rows. "
-        f"To leave out all such rows, name the others, as in {option('rows', ','.join(spans[:_SHOWN]))}"
-        f"{' and so on' if spans[_SHOWN:] else ''}{by_label}. If it is data, give {option('rows')} a last row."
+        f"To leave out all such rows, name the others, as in {ways_out}. If it is data, name the first and the last "
+        f"row of the data in {option('rows')}."
     )
 
 
