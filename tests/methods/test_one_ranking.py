@@ -80,3 +80,14 @@ def test_a_fit_that_is_perfect_by_chance_does_not_win():
     found = rs.compare(formulas, cars, criterion="aicc")
     assert found.models[1].rss == 0 and math.isnan(found.models[1].score())
     assert found.best is found.models[0] and "no score for model 2" in str(found)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "negbin", "gamma"])
+def test_other_families(family):
+    """With few rows, the larger binomial models separate them all. The counts are overdispersed."""
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame(rng.normal(size=(20, 5)), columns=NAMES)
+    amounts = np.exp(1 + data.a - 0.5 * data.c) * rng.gamma(4, 1 / 4, 20)
+    data["y"] = {"binomial": 1.0 * (amounts > 2), "gamma": amounts}.get(family, rng.poisson(5 * amounts))
+    for criterion in "auto", "ebic":
+        assert_one_order(data, criterion, family=family)
