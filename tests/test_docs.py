@@ -5,6 +5,7 @@ bundled data sets. A ```text block right after one must be what it prints, with 
 """
 
 import doctest
+import inspect
 import io
 import re
 import shlex
@@ -17,6 +18,7 @@ from unittest.mock import patch
 import pytest
 from matplotlib import pyplot
 
+import regselect
 from regselect import datasets
 from regselect.cli import main
 
@@ -106,3 +108,14 @@ def test_docstring_examples(module):
     failed, attempted = doctest.testmod(import_module(module), verbose=False)
     assert attempted > 0
     assert failed == 0
+
+
+@pytest.mark.parametrize("name", regselect.__all__)
+def test_the_reference_has_each_public_name_and_what_it_returns(name):
+    assert re.search(rf"^::: regselect\.{name}$", (ROOT / "docs/api.md").read_text(encoding="utf-8"), re.MULTILINE)
+    public = getattr(regselect, name)
+    members = [each for key, each in inspect.getmembers(public) if key[0] != "_"] if inspect.isclass(public) else []
+    for function in filter(inspect.isfunction, [public, *members]):
+        text = inspect.getdoc(function) or ""
+        if function is public or "Parameters\n" in text:
+            assert "Returns\n" in text or "Yields\n" in text, function.__qualname__

@@ -67,8 +67,9 @@ def test_ids_come_through_as_typed(run):
     assert read("\n".join(lines))["mpg"].tolist() == approx(expected.tolist(), nan_ok=True)
 
 
-def test_predict_does_not_import_numba(run):
-    run(f"{SELECT} --save model.json")
+@pytest.mark.parametrize("line", [SELECT, "fit mtcars.csv --formula 'carb ~ wt' --family poisson"])
+def test_predict_does_not_import_numba(run, line):
+    run(f"{line} --save model.json")
     script = (
         "import sys; from regselect.cli import main;"
         "print(main(['predict', 'model.json', 'mtcars.csv', '--interval', 'observation']), 'numba' in sys.modules)"
@@ -87,6 +88,21 @@ def test_memory_does_not_grow_with_the_rows(run):
         tracemalloc.stop()
     assert Path("out.csv").read_text().count("\n") == 400_001
     assert peaks[1] < 1.3 * peaks[0]
+
+
+def test_a_forecast(run):
+    run("fit longley.csv --formula 'y ~ lag(y) + x1' --save model.json")
+    Path("future.csv").write_text("x1\n118\n120\n123\n")
+    printed = read(run("predict model.json future.csv --forecast --level 0.8"))
+    assert list(printed) == ["prediction", "observation_lower", "observation_upper"]
+    assert printed.to_numpy() == approx(rs.load("model.json").forecast("future.csv", 0.8).to_numpy())
+
+
+def test_a_logistic_model_predicts_on_either_scale(run):
+    run("fit mtcars.csv --formula 'am ~ wt' --family binomial --save model.json")
+    log_odds = read(run("predict model.json mtcars.csv --scale link"))["linear_predictor"]
+    assert log_odds.tolist() == approx((12.04037 - 4.02397 * CARS["wt"]).tolist(), abs=1e-4)
+    assert read(run("predict model.json mtcars.csv"))["am"].tolist() == approx((1 / (1 + np.exp(-log_odds))).tolist())
 
 
 def test_inference(run):

@@ -94,3 +94,9 @@ def test_an_unknown_plot(by_size):
 def test_scores_of_the_top_models_cover_every_size(by_size, ax):
     ours, theirs = rs.select("mpg ~ .", CARS, top=2).plot("scores", ax), by_size.plot("scores", Figure().subplots())
     assert ours.lines[0].get_xydata() == approx(theirs.lines[0].get_xydata())
+
+
+def test_calibration_has_each_groups_share_of_successes(ax):
+    data = {"dose": ["a", "a", "b", "b"], "dead": [1, 3, 9, 15], "alive": [9, 27, 1, 15]}
+    points = rs.fit("cbind(dead, alive) ~ dose", data).plot("calibration", ax).lines[0].get_xydata()
+    assert points == approx(np.array([[0.1, 0.1], [0.6, 0.6]]))

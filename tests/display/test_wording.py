@@ -1,10 +1,13 @@
 """What a reader is told, and that it is true."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import regselect as rs
+from regselect.display import report
 
 CARS = rs.datasets.mtcars()
 
@@ -116,3 +119,11 @@ def test_absorbed_effects_and_a_treatment():
     assert "Fixed effects of person (80 levels) are absorbed" in words(found)
     assert f"within R² {found.best.within_r2:.4f}" in words(found)
     assert found.to_dict()["effect"]["double_selection"]["x0"]["estimate"] == estimate
+
+
+def test_a_logistic_model_shows_odds_ratios_and_calibration():
+    model = rs.fit("am ~ wt", CARS, family="binomial")
+    lower, upper = np.exp(model.intervals().loc["wt"])
+    assert f"-4.024 1.437 0.01788 {lower:.4g} {upper:.4g}" in words(model)
+    assert "odds ratio" in words(model)
+    assert re.findall('alt="(.*?)"', report.page(model)) == ["95% intervals", "Calibration"]

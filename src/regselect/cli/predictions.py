@@ -37,7 +37,9 @@ def check(args: Namespace) -> None:
         raise RegselectError(f"--{idle[0]} applies to predictions. Add --predict NEW.csv, or leave it out.")
     if new not in (None, STANDARD) and not os.path.exists(os.path.expanduser(new)):
         raise RegselectError(f"Cannot predict from {new!r}: there is no such file. Check the path.")
-    if "level" in args and "interval" not in args and not args.inference:
+    if "forecast" in args and (idle := [name for name in ("id", "interval", "scale") if name in args]):
+        raise RegselectError(f"--forecast gives each row's response, with bounds for it. Leave out --{idle[0]}.")
+    if "level" in args and not (_interval(args) or args.inference):
         raise RegselectError("--level applies to bounds. Ask for some, as with --interval mean, or leave it out.")
     if not 0 < level(args) < 1:
         raise RegselectError(f"--level must lie between 0 and 1, as in 0.95, not {args.level:g}.")
@@ -60,8 +62,8 @@ def record(result: Any, args: Namespace) -> dict[str, Any]:
     keys = dict(zip(("predictions", "predictions_lower", "predictions_upper"), numbers, strict=False))
     if ids:
         keys["ids"] = frame.iloc[:, : len(ids)].fillna("").to_dict("list")
-    if "interval" in args:
-        keys |= {"interval": args.interval, "level": level(args)}
+    if interval := _interval(args):
+        keys |= {"interval": interval, "level": level(args)}
     return keys
 
 
@@ -71,17 +73,25 @@ def _batches(result: Any, args: Namespace) -> Iterator[pd.DataFrame]:
     predictor = result if hasattr(result, "predict") else result.best
     choices = {name: given[name] for name in ("interval", "level", "scale") if name in given}
     reading = {name: given[name] for name in given.get("for_new_rows", _SHARED_WITH_NEW_ROWS) if name in given}
-    if "interval" in given:
-        names = ["prediction", f"{args.interval}_lower", f"{args.interval}_upper"]
+    if interval := _interval(args):
+        names = ["prediction", f"{interval}_lower", f"{interval}_upper"]
     elif given.get("scale") == "link":
         names = ["linear_predictor"]
     else:
         names = [estimates_of(model_of(result)).encoder.response]
     try:
-        for frame in predictor.predict_batches(args.predict, verbatim=ids, **choices, **new_data_options(reading)):
+        if "forecast" in given:
+            frames = [predictor.forecast(args.predict, level(args), **reading)]
+        else:
+            frames = predictor.predict_batches(args.predict, verbatim=ids, **choices, **new_data_options(reading))
+        for frame in frames:
             yield frame.set_axis([*ids, *names], axis=1)
     except RegselectError as error:
         raise RegselectError(f"Cannot predict from {args.predict!r}. {error}") from error
+
+
+def _interval(args: Namespace) -> str | None:
+    return "observation" if "forecast" in args else getattr(args, "interval", None)
 
 
 def _ids(args: Namespace) -> list[str]:

@@ -12,7 +12,10 @@ from regselect.results.model import load
 def _model_and_rows(parser: ArgumentParser) -> None:
     parser.add_argument("path", metavar="MODEL.json", help="a model that --save wrote")
     parser.add_argument("predict", metavar="FILE", help="new rows: a data file, a folder, or - for standard input")
-    predictions.add_arguments(parser.add_argument_group("predict"))
+    group = parser.add_argument_group("predict")
+    predictions.add_arguments(group)
+    ahead = "the rows are the periods after the fitting data: predict each from those before it, with bounds"
+    group.add_argument("--forecast", action="store_true", default=SUPPRESS, help=ahead)
     group = parser.add_argument_group("reading")
     for name in NewDataKeywords.__annotations__:
         group.add_argument(f"--{name}", default=SUPPRESS, **(READING | RUNNING)[name])

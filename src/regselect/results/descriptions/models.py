@@ -9,7 +9,7 @@ import pandas as pd
 
 from regselect.design import Encoder
 from regselect.results.base import STD_ERROR, FormulaText, Grid, Outline
-from regselect.results.descriptions.settings import describe_absorbed, describe_response, describe_scores, subject
+from regselect.results.descriptions.settings import describe_absorbed, describe_scores, subject
 from regselect.results.estimates import Fresh
 from regselect.wording import capitalised, count, listing, number, sentences, shown
 
@@ -55,7 +55,7 @@ def outline(model: "Model") -> Outline:
     about = subject(scoring) if scoring else estimates.encoder.response
     return [
         *answer(f"{capitalised(estimates.family.title)} of {about}, on {count(model.n_obs, 'row')}", model),
-        sentences(describe_response(estimates.encoder), describe_absorbed(estimates.encoder, scoring)),
+        describe_absorbed(estimates.encoder, scoring),
         *details(model, "Coefficients"),
         *(f"Note: {note}" for note in model.notes),
     ]
@@ -95,7 +95,7 @@ def details(model: "Model", title: str) -> Outline:
 def estimate_grid(table: pd.DataFrame, title: str, ratio: str | None = None, level: float = 0.95) -> Grid:
     """A table of `estimate` and any of `std_error`, `lower`, `upper` and `p_value`. A ratio takes over the bounds."""
     frame = table.filter(["estimate", "std_error"]).rename(columns={"std_error": STD_ERROR})
-    bounds = table.filter(["lower", "upper"]).add_suffix(f" {100 * level:g}%")
+    bounds = table.filter(["lower", "upper"]).add_suffix("" if ratio else f" {100 * level:g}%")
     alike = tuple(frame) if ratio else (*frame, *bounds)
     if ratio:
         with np.errstate(over="ignore"):
@@ -107,7 +107,7 @@ def estimate_grid(table: pd.DataFrame, title: str, ratio: str | None = None, lev
 
 def describe_ratio(ratio: str | None, bounded: bool) -> str:
     """What a column of odds ratios or the like holds."""
-    return f"The {ratio} is exp(estimate){', and the bounds are for it' if bounded else ''}." if ratio else ""
+    return f"The {ratio} is exp(estimate){'; lower and upper are its 95% bounds' if bounded else ''}." if ratio else ""
 
 
 def without_wide_terms(frame: pd.DataFrame, encoder: Encoder) -> tuple[pd.DataFrame, str]:
@@ -141,9 +141,11 @@ def describe_errors(model: "Model") -> str:
     elif not math.isnan(model.rss):
         allowed = "The standard errors assume independent errors of equal variance."
     elif next(iter(estimates.scores)) == "qaic":
-        allowed = "The standard errors assume independent rows, and are scaled up for overdispersion."
+        allowed = "The standard errors assume independent rows, and are scaled by the estimated dispersion."
     else:
-        allowed = f"The standard errors assume independent rows, with the variance of {estimates.family.title}."
+        allowed = (
+            f"The standard errors assume independent rows, and the variance that {estimates.family.title} implies."
+        )
     if not estimates.searched:
         return allowed
     return (

@@ -22,7 +22,6 @@ def describe_data(scoring: Scoring) -> str:
     design, family = scoring.design, scoring.family
     return sentences(
         f"{capitalised(family.title)} on {count(design.n_obs, 'row')}.",
-        describe_response(design.encoder),
         describe_absorbed(design.encoder, scoring),
         f"Read as {'factors' if design.factors[1:] else 'a factor'}: {listing(design.factors)}."
         if design.factors
