@@ -16,6 +16,7 @@ TOPICS = (
     "tall",
     "panel",
     "reading",
+    "predicting",
     "stepwise",
     "uncertainty",
     "theory",

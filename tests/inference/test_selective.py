@@ -136,7 +136,8 @@ def test_it_takes_under_fifty_searches_a_coefficient(monkeypatch):
         (lambda: rs.stepwise("mpg ~ .", CARS), "proven winner"),
         (lambda: rs.select("mpg ~ .", CARS, vcov="hc1"), "independent errors"),
         (lambda: rs.select("mpg ~ .", CARS, criterion=lambda rss, k: rss + 9 * k), "not a function"),
-        (lambda: rs.select("mpg ~ .", CARS[:8]), "needs an error variance"),
+        (lambda: rs.select("mpg ~ .", CARS[:8], max_size=2), "needs an error variance"),
+        (lambda: rs.select("mpg ~ .", CARS[:13]), "Give max_size"),
         (lambda: rs.select("mpg ~ .", CARS, variance="smallest"), "itself found by a search"),
     ],
 )

@@ -99,3 +99,11 @@ def test_a_path_by_a_users_function_pickles():
 def test_an_unknown_direction():
     with pytest.raises(rs.RegselectError, match="Did you mean 'backward'"):
         rs.stepwise("mpg ~ .", CARS, direction="backwards")
+
+
+@pytest.mark.parametrize("direction", ["forward", "backward", "both"])
+def test_terms_that_require_each_other_move_together(direction):
+    cars, options = rs.datasets.mtcars(), {"requires": {"wt": "hp", "hp": "wt", "drat": "gear", "gear": "drat"}}
+    found = rs.stepwise("mpg ~ wt + hp + drat + gear", cars, direction=direction, criterion="schwarz", **options)
+    assert found.best == rs.select("mpg ~ wt + hp + drat + gear", cars, criterion="schwarz", **options).best
+    assert [step.term for step in found.path[1:]] == ["drat, gear" if direction == "backward" else "wt, hp"]

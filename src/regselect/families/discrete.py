@@ -121,8 +121,8 @@ class Binomial(_OneParameter):
             needs = f"It must be 0 or 1. For successes out of several trials, give their number as {option('trials')}."
             refuse_response(design, rows, (rows.y != 0) & (rows.y != 1), needs)
         else:
-            wrong = (rows.y < 0) | (rows.y > rows.trials) | _fractional(rows.y) | _fractional(rows.trials)
-            refuse_response(design, rows, wrong, "Successes must be a whole number, from 0 to that of the trials.")
+            wrong = _fractional(rows.y) | _fractional(rows.trials)
+            refuse_response(design, rows, wrong, "Successes and trials must be whole numbers.")
 
     def _can_be_overdispersed(self, likelihood: Any) -> bool:
         return bool(likelihood.observations.trials.max() > 1)

@@ -74,7 +74,7 @@ def covariance(design: Design, family: Family, fit: Fit, errors: Errors, quasi: 
     inverse = solve_triangular(fit.r, np.eye(len(fit.r)), check_finite=False)
     dispersion, df = family.dispersion(fit, design.n_obs, quasi)
     if not errors.robust or not len(fit.beta) or design.n_obs <= fit.rank:
-        return Covariance(inverse * math.sqrt(dispersion), df)
+        return Covariance(np.ascontiguousarray(inverse) * math.sqrt(dispersion), df)
 
     # All is worked out for the columns X R⁻¹, which are orthonormal under the weights, and so well conditioned.
     rows, working = family.all_working(fit, design)

@@ -35,7 +35,6 @@ class Task:
     criteria: tuple[Criterion, ...]  # the first ranks the models
     min_size: int
     max_size: int | None
-    capped: bool  # whether `max_size` is the default for wide data, and not the user's
     started: float  # by `time.perf_counter`; the time limit runs from here
     variance_proven: bool  # False if the search for the smallest variance was cut short
 
@@ -76,15 +75,15 @@ class Task:
             remarks.append("The search for the smallest variance was cut short, so a smaller one may exist.")
         if max_size is None:
             automatic = requested(options.criterion, several=True)[0] in ("auto", "all")
-            max_size = cap = default_cap(sample, len(likelihood.problem.free), min_size, automatic)
+            max_size = cap = default_cap(likelihood.problem, sample, min_size, automatic)
         if cap is not None:
             remarks.append(
                 f"With so many columns for {sample.n_obs:,} rows, large models can fit noise, so only those up to size "
                 f"{cap} are considered. Set {option('max_size')} to change that."
             )
         criteria = tuple(each for each in scoring.criteria.values() if isinstance(each, Criterion))
-        scoring = replace(scoring, remarks=tuple(remarks))
-        return cls(options, scoring, criteria, min_size, max_size, cap is not None, started, proven)
+        scoring = replace(scoring, remarks=tuple(remarks), capped=cap is not None)
+        return cls(options, scoring, criteria, min_size, max_size, started, proven)
 
     @property
     def design(self) -> Design:
@@ -97,6 +96,10 @@ class Task:
     @property
     def sample(self) -> Sample:
         return self.scoring.sample
+
+    @property
+    def capped(self) -> bool:
+        return self.scoring.capped
 
     @property
     def likelihood(self) -> Likelihood:

@@ -3,17 +3,22 @@
 import math
 from dataclasses import replace
 
-from scipy.special import gammaln
+import numpy as np
+from scipy.special import betainc, gammaln
 
-from regselect.criteria import Sample
+from regselect.criteria import CRITERIA, Sample
 from regselect.criteria.catalog import is_crowded
+from regselect.criteria.custom import Penalty
 from regselect.limits import MAX_SATURATED
-from regselect.search import Outcome, Resources
+from regselect.search import Outcome, Problem, Resources
 from regselect.search.driver import search_for
 from regselect.search.goals import Goal, Ranking
 from regselect.search.resources import Clock
+from regselect.search.stepwise import stepwise_path
 
 SECONDS = 5.0  # the time limit of a search under the default cap, unless the user gives one
+_NEARLY_PERFECT = 0.2  # a fit that leaves less than this share unexplained
+_UNLIKELY = 0.01
 
 
 class _OneSize(Ranking):
@@ -25,29 +30,52 @@ class _OneSize(Ranking):
         self._set_ceilings(self._ceilings())
 
 
-def default_cap(sample: Sample, n_terms: int, min_size: int, automatic: bool) -> int | None:
+def default_cap(problem: Problem, sample: Sample, min_size: int, automatic: bool) -> int | None:
     """The `max_size` that stands in for none, or None if no cap is needed.
 
-    One is needed where `auto` would otherwise reach near-perfect fits to noise, and where no search could end.
+    One is needed where `auto` would otherwise reach near-perfect fits to noise, and where no search could end. It is
+    the size up to which such a fit is unlikely, plus the size that is plainly real, but at most n / log n.
     """
     rows = sample.n_obs - sample.base_rank
     if sample.full_rank >= sample.n_obs:
-        needed = automatic or math.comb(n_terms, max(rows, 0)) > MAX_SATURATED
+        needed = automatic or math.comb(len(problem.free), max(rows, 0)) > MAX_SATURATED
     else:
         exact = sample.full_deviance == 0 and sample.unbounded and sample.full_rank < sample.n_obs - 1
         needed = automatic and is_crowded(sample, sample.full_rank) and not exact  # an exact fit is real at any size
     if not needed or rows < 3:
         return None
-    cap, columns = min(int(rows / math.log(rows)), rows - 2), sample.n_free
-    while cap > 1 and 3 * _log_choices(columns, cap) > (rows - cap) * math.log(sample.n_obs):
-        cap -= 1  # among so many subsets, one would fit noise well enough to beat the extended BIC
+    most = min(int(rows / math.log(rows)), rows - 2, problem.max_rank)
+    if (cap := _safe_size(sample, most)) < most:
+        cap = min(cap + _plainly_real_size(problem, sample, most), most)
     cap = max(cap, min_size)
-    return cap if cap < sample.full_rank - sample.base_rank else None
+    return cap if cap < problem.max_rank else None
 
 
-def _log_choices(columns: int, size: int) -> float:
-    size = min(size, columns // 2)
-    return float(gammaln(columns + 1) - gammaln(size + 1) - gammaln(columns - size + 1))
+def _safe_size(sample: Sample, most: int) -> int:
+    """The size up to which it is unlikely that a fit to noise is nearly perfect, and wins by the extended BIC."""
+    ebic, sizes = CRITERIA["ebic"], np.arange(1, most + 1)
+    normal = Sample(sample.n_obs, base_rank=sample.base_rank, n_free=sample.n_free)
+    winning = ebic.ceiling(float(ebic.score(1.0, normal.base_rank, normal)), normal.base_rank + sizes, normal)
+    chances = _chance(sample, sizes, np.minimum(winning, _NEARLY_PERFECT))
+    return max(int(np.count_nonzero(chances.cumsum() <= _UNLIKELY)), 1)
+
+
+def _plainly_real_size(problem: Problem, sample: Sample, most: int) -> int:
+    """The size along a forward search whose fit is the hardest to put down to chance, if any is hard to."""
+    path = stepwise_path(problem, Penalty(1e-6), sample, "forward", 0, most)
+    sizes, deviances = np.array([(step.subset.n_coefs - sample.base_rank, step.subset.deviance) for step in path]).T
+    if len(sizes) < 2:
+        return 0
+    chances = _chance(sample, sizes[1:], deviances[1:] / deviances[0])
+    return int(sizes[1 + chances.argmin()]) if chances.min() <= _UNLIKELY / 10 else 0
+
+
+def _chance(sample: Sample, sizes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """A bound on the chance that some model of each size leaves no more than this share of pure noise unexplained."""
+    p, rows = sample.n_free, sample.n_obs - sample.base_rank
+    log_subsets = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
+    with np.errstate(divide="ignore", over="ignore"):
+        return np.exp(log_subsets + np.log(betainc((rows - sizes) / 2, sizes / 2, shares)))
 
 
 def search_by_size(goal: Goal, resources: Resources) -> tuple[Outcome, int | None]:

@@ -20,7 +20,7 @@ from regselect.results import descriptions, diagnostics, saving
 from regselect.results.base import Outline, Printout, Result
 from regselect.results.estimates import Estimates, Fresh, Stored
 from regselect.results.forecast import forecast
-from regselect.results.prediction import predictions
+from regselect.results.prediction import interval_for, predictions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -207,9 +207,7 @@ class Model(Result):
         DataFrame
             `prediction`, `lower` and `upper` for each row.
         """
-        if not isinstance(observation, bool | np.bool_):
-            raise RegselectError(f"observation must be True or False, not {observation!r}.")
-        return self._predict(data, reading, interval="observation" if observation else "mean", level=level)
+        return self._predict(data, reading, interval=interval_for(observation), level=level)
 
     def predict_batches(
         self,
@@ -308,6 +306,9 @@ class Model(Result):
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_estimates": Stored.of(self._estimates), "call": self.call}
+
+    def __deepcopy__(self, memo: Any) -> "Model":
+        return self  # it never changes, and a copy by way of its pickled state would lose the way to the rows
 
     @property
     def _key(self) -> tuple[Any, ...]:

@@ -27,19 +27,31 @@ def predictions(
     threads: int | None = None,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:
     """For each batch of rows, `prediction` with any `lower` and `upper`; and the `verbatim` columns as typed."""
+    require_possible(interval, scale, absorbed=bool(estimates.effects))
+    quantile = estimates.covariance.quantile(level) if interval else 0.0
+    for batch in estimates.encoder.batches(data, read=read, verbatim=verbatim, threads=threads):
+        yield pd.DataFrame(columns_of(estimates, batch, interval, quantile, scale), batch.index), batch.verbatim
+
+
+def require_possible(interval: str | None, scale: str, *, absorbed: bool) -> None:
+    """Refuse a kind of prediction that does not exist."""
     require_choice("scale", scale, SCALES)
     if interval is not None:
         require_choice("interval", interval, INTERVALS)
     if interval == "observation" and scale == "link":
         raise RegselectError(f"A new response has no value on the scale of the link. Leave out {option('scale')}.")
-    if interval is not None and estimates.effects:
+    if interval is not None and absorbed:
         raise RegselectError(
             "Absorbed effects have no standard errors, so a model with them has no intervals for its predictions. "
             "To get some, fit it with those factors as ordinary terms."
         )
-    quantile = estimates.covariance.quantile(level) if interval else 0.0
-    for batch in estimates.encoder.batches(data, read=read, verbatim=verbatim, threads=threads):
-        yield pd.DataFrame(columns_of(estimates, batch, interval, quantile, scale), batch.index), batch.verbatim
+
+
+def interval_for(observation: Any) -> str:
+    """The kind of interval that `observation=` asks for."""
+    if not isinstance(observation, bool | np.bool_):
+        raise RegselectError(f"observation must be True or False, not {observation!r}.")
+    return "observation" if observation else "mean"
 
 
 def columns_of(

@@ -4,12 +4,12 @@ import json
 import math
 import os
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import regselect
 from regselect.design import Encoder
 from regselect.errors import RegselectError
 from regselect.families import family_named
@@ -28,7 +28,7 @@ def dumps(estimates: Estimates) -> str:
     record = {
         "format": FORMAT,
         "version": VERSION,
-        "written_by": f"regselect {regselect.__version__}",
+        "written_by": f"regselect {metadata.version('regselect')}",
         "formula": encoder.formula,
         "family": estimates.family.name,
         "link": estimates.family.link.name,

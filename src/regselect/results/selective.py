@@ -54,6 +54,11 @@ def _criterion(selection: "Selection") -> Criterion:
             f"{start} needs a proven winner, and this search proves none. "
             f"Use select with no {option('time_limit')}, or with a smaller {option('max_size')}."
         )
+    if scoring.capped:
+        raise RegselectError(
+            f"{start} needs a limit on size that the response had no part in, and the default one for wide data is "
+            f"not. Give {option('max_size')}."
+        )
     if scoring.errors.robust:
         raise RegselectError(
             f"{start} holds only for independent errors of one variance, so it cannot go with {option('vcov')} or "

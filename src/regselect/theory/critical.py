@@ -63,6 +63,10 @@ def critical_value(
     variance : {"unbiased", "ml"}
         How `sawa` and `cp` estimate the error variance from the larger model. Other rules ignore it.
 
+    Returns
+    -------
+    CriticalValue
+
     Raises
     ------
     RegselectError

@@ -56,6 +56,10 @@ def exact_bias(
         For `sawa`: the coefficients of the full model, which must contain this model and the true mean.
     variance : {"unbiased", "ml"}
         For `sawa`: how the error variance is estimated from the full model.
+
+    Returns
+    -------
+    float
     """
     rule = resolve(criterion)
     n, k = checks.sizes(n, k, 3, "a finite risk")

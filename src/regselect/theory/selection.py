@@ -47,6 +47,11 @@ def selection_probabilities(
         on the sign of one quadratic form in y: Sawa's criterion between non-nested models mostly does not.
     seed : int or Generator, optional
         For the draws.
+
+    Returns
+    -------
+    tuple of float
+        One for each design.
     """
     if not isinstance(designs, list | tuple) or len(designs) < 2:
         raise RegselectError("designs must be a list of two or more design matrices.")

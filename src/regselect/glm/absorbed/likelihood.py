@@ -1,6 +1,6 @@
 """Iteratively reweighted least squares, with the effects partialled out at each step."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -86,8 +86,9 @@ class AbsorbedPoisson(Likelihood):
         return 2 * float(self.prior @ kl_div(self.rows.y, np.exp(np.minimum(eta, 700))))
 
     def effects(self, fit: AbsorbedFit) -> list[np.ndarray]:
-        """Each factor's effects in a fit."""
-        left = np.where(self._counted, fit.eta - self.offset - fit.linear_predictor(self.rows.x), 0.0)
+        """Each factor's effects, at their maximum likelihood given a fit's coefficients."""
+        known = replace(self, rows=replace(self.rows, offset=self.offset + fit.linear_predictor(self.rows.x)))
+        left = np.where(self._counted, known._solve(np.arange(0), np.empty((0, 0)), fit.eta).eta - known.offset, 0.0)
         projection = Projection(self.codes, self._counted * 1.0)
         effects = projection.remove(left[:, None])[:, 0]
         pairs = zip(self.codes, projection.spans, strict=True)
