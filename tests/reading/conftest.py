@@ -53,10 +53,12 @@ def write_labelled(request, tmp_path):
 
 @pytest.fixture
 def write_sheet(tmp_path):
-    def write_sheet(rows):
+    def write_sheet(rows, first_format="General"):
         book = pytest.importorskip("openpyxl").Workbook()
         for row in rows:
             book.active.append(row)
+        for cell in book.active["A"]:
+            cell.number_format = first_format
         book.save(path := tmp_path / "book.xlsx")
         return path
 

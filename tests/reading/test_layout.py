@@ -61,6 +61,11 @@ def test_more_than_one_table_needs_header_or_rows(read, write, write_sheet, text
     pd.testing.assert_frame_equal(read(path, ["y", "x", "z"], **options), read(io.StringIO(TABLE)))
 
 
+def test_long_prose_gets_the_advice_too(read_text):
+    with pytest.raises(RegselectError, match=r"Unknown column 'y'.*header=.*rows="):
+        read_text("We asked, and they answered\n" * 80 + TABLE, ["y"])
+
+
 def test_a_narrow_table_above_is_no_title(read_text):
     with pytest.raises(RegselectError, match="rows of numbers above"):
         read_text("y,x\n1,2\n3,4\n5,6\n\na,b,c,y,x\n" + "1,2,3,4,5\n" * 9)

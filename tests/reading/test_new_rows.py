@@ -82,13 +82,15 @@ def test_the_order_of_days_and_months_is_kept(fit, read):
 
 
 def test_percentages_keep_their_scale(fit, read, write_sheet):
-    book, saved = write_sheet([["x", "y"], [0.12, 1], [0.035, 2]]), "x,y\n12%,1\n3.5%,2\n"
+    book, saved = write_sheet([["x", "y"], [0.12, 1], [0.035, 2]], "0.0%"), "x,y\n12%,1\n3.5%,2\n"
     assert read(text(saved), schema=fit(book)).x.tolist() == [0.12, 0.035]
     assert read({"x": [12, "3.5 %"]}, schema=fit(text(saved))).x.tolist() == [12, 3.5]
     with pytest.raises(RegselectError, match=r"workbook holds 12% as 0\.12"):
         read(book, schema=fit(text(saved)))
+    plain = write_sheet([["x", "y"], [12, 1]])
+    assert read(plain, schema=fit(text(saved))).x.tolist() == [12]
     with pytest.raises(RegselectError, match="had no such sign"):
-        read(text(saved), schema=fit({"x": [12.0], "y": [1]}))
+        read(text(saved), schema=fit(plain))
     with pytest.raises(RegselectError, match=r"were in '\$'"):
         read({"x": ["5 €"]}, schema=fit({"x": ["$5"]}))
 

@@ -74,8 +74,9 @@ class ReadOptions:
 
     def row_ranges(self) -> list[range]:
         """The lines that `rows` names, in order."""
-        spans = ":" if self.rows is None else str(self.rows).replace(" ", "")
-        found = [re.fullmatch(f"({_LINE})?:({_LINE})?", span) for span in spans.split(",")]
+        if self.rows is None:
+            return [range(1, END)]
+        found = [re.fullmatch(f"({_LINE})?:({_LINE})?", span) for span in str(self.rows).replace(" ", "").split(",")]
         ranges = [range(int(ends[1] or 1), int(ends[2] or END - 1) + 1) for ends in found if ends]
         if not (all(found) and all(ranges)) or any(one.stop > other.start for one, other in pairwise(ranges)):
             raise _invalid("rows", self.rows, "lines in order, counting from 1, such as '4:', '2:120' or '2:9,12:20'")

@@ -4,7 +4,7 @@ import re
 from abc import ABC
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ class GridSource(Source, ABC):
         if lines := [line for line, row in self._other_rows.items() if word.search(fold(" ".join(map(str, row))))]:
             exact = next((line for line in lines if fold(missing_name) in map(fold, self._other_rows[line])), lines[-1])
             return f" If the names are on line {exact}, pass {option('header', exact)} (see also {option('rows')})."
-        return ""
+        return "" if any(map(_has_numbers, islice(self._other_rows.values(), 5))) else f" {placing_advice()}"
 
     def _choose_header(self, sample: Mapping[int, Row], name: str) -> int:
         """The line that holds the names, among some rows by line."""
@@ -177,7 +177,7 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     values = {at: found.either for at, found in enumerate(map(numeral, row)) if found}
     if 2 * len(values) <= len(filled(row)):
         return False
-    steps = set(np.sign(np.diff(list(values.values()))))
+    steps = {(after > before) - (after < before) for before, after in pairwise(values.values())}
     if len(steps) > 1 or 0 in steps:
         return True
 

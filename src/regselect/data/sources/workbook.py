@@ -1,7 +1,9 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
+import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -22,8 +24,6 @@ _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 class WorkbookSource(GridSource):
     """Reads the named sheet, or else the only visible one that holds anything, or else asks."""
 
-    storage = Storage(typed=False, percent=1.0)
-
     def __init__(self, file: File, settings: Settings) -> None:
         from python_calamine import CalamineError, CalamineWorkbook
 
@@ -32,6 +32,7 @@ class WorkbookSource(GridSource):
             book = CalamineWorkbook.from_filelike(stream)
             sheet = _choose_sheet(book, settings.options.sheet, file.name)
             check_width(sheet.width)
+            self.storage = Storage(typed=False, percent=1.0 if _may_show_percent(path) else None)
             cells, (top, left) = _cells(sheet), sheet.start or (0, 0)
             for (row, column), (last_row, _) in _merged_cells(book, sheet.name, path):
                 if 0 <= row - top < len(cells) and 0 <= column - left < sheet.width:
@@ -64,6 +65,13 @@ def _cells(sheet: Any) -> np.ndarray:
     if CellError in set(map(type, cells.flat)):
         return np.frompyfunc(lambda cell: cell.value if isinstance(cell, CellError) else cell, 1, 1)(cells)
     return cells
+
+
+def _may_show_percent(path: Path) -> bool:
+    """Whether a cell that holds 0.12 may show as 12%. calamine gives no formats, but the styles of an .xlsx tell."""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+        return bool(re.search(rb'numFmtId="(9|10)"|formatCode="[^"]*%', archive.read("xl/styles.xml")))
+    return True
 
 
 def _merged_cells(book: Any, name: str, path: Path) -> list[Span]:

@@ -57,8 +57,9 @@ class RowShape:
         if data and not data.endswith(b"\n"):
             data = data.rstrip(b"\r") + b"\n"
         if self.sep == " ":
-            data = data.replace(b"\t", b" ")
-            if any(blank in data for blank in (b"  ", b" \n", b" \r", b"\n ")) or data.startswith(b" "):
+            data = data.replace(b"\t", b" ").replace(b"\r\n", b"\n") if b"\t" in data or b"\r" in data else data
+            is_blank = np.frombuffer(data, np.uint8) <= ord(" ")
+            if is_blank[:1].any() or (is_blank[1:] & is_blank[:-1]).any():
                 return b"".join(b" ".join(line.split()) + b"\n" for line in data.splitlines())
         return data
 
