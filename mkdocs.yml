@@ -18,11 +18,14 @@ nav:
   - Use:
       - data.md
       - formulas.md
-      - time-series.md
       - selecting.md
+      - families.md
+      - panels.md
+      - time-series.md
       - compare.md
       - uncertainty.md
       - simulate.md
+      - saving.md
       - workflow.md
       - cli.md
       - scale.md

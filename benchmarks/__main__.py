@@ -19,6 +19,7 @@ TOPICS = (
     "predicting",
     "stepwise",
     "uncertainty",
+    "inference",
     "theory",
     "interfaces",
 )

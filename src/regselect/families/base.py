@@ -96,6 +96,10 @@ class Family(ABC):
     ) -> list[str]:
         """Notes on how well it suits the data. `named` is the family that the user asked for, if any."""
 
+    def search_notes(self, design: Design, likelihood: Likelihood, sample: Sample) -> list[str]:
+        """Notes on the models that a search leaves out."""
+        return []
+
     def permitted(self, criterion: Criterion) -> Criterion:
         """The criterion, unless it is a built-in one that has no meaning for this family."""
         if criterion.name in BY_NAME and criterion.name not in self.criteria and not isinstance(criterion, Function):

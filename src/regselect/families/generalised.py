@@ -80,7 +80,12 @@ class Generalised(Family):
     def advice(
         self, design: Design, likelihood: Likelihood, sample: Sample, criterion: Criterion, named: str | None
     ) -> list[str]:
-        if sample.full_deviance > 0 or not (terms := self._separating_terms(design, likelihood, sample)):
+        return []
+
+    def search_notes(self, design: Design, likelihood: Likelihood, sample: Sample) -> list[str]:
+        if sample.full_deviance > 0 or is_crowded(sample, sample.full_rank):  # so many columns are bound to separate
+            return []
+        if not (terms := self._separating_terms(design, likelihood)):
             return []
         return [
             "Models that predict every row perfectly have no estimate, and are left out. The smallest one found has "
@@ -140,9 +145,9 @@ class Generalised(Family):
         """Whether the observed information is the expected one."""
         return False
 
-    def _separating_terms(self, design: Design, likelihood: Likelihood, sample: Sample | None = None) -> str | None:
-        """In words. None if no terms separate all the rows, or if so many columns are bound to."""
-        if design.absorbed or (sample is not None and is_crowded(sample, sample.full_rank)):
+    def _separating_terms(self, design: Design, likelihood: Likelihood) -> str | None:
+        """In words. None if no terms separate all the rows."""
+        if design.absorbed:
             return None
         terms = cast("GlmLikelihood", likelihood).separating_terms()
         return listing(design.terms[term] for term in terms) if terms else None

@@ -70,7 +70,7 @@ class Task:
             raise RegselectError(f"No model meets {option('min_size', min_size)}: the largest has size {largest}.")
         scoring = scoring_for(design, family, likelihood, sample, options, searched=True, source=source)
 
-        remarks, cap = list(scoring.remarks), None
+        remarks, cap = [*scoring.remarks, *family.search_notes(design, likelihood, sample)], None
         if not proven:
             remarks.append("The search for the smallest variance was cut short, so a smaller one may exist.")
         if max_size is None:
