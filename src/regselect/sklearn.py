@@ -208,7 +208,7 @@ class SubsetClassifier(ClassifierMixin, _SubsetEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The linear predictor, less its value at even odds, so that it is positive for the second class."""
-        return self._linear_predictor(X) - self._link.predictor(0.5)
+        return self._linear_predictor(X) - self._link.predictor(np.array(0.5))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""

@@ -202,6 +202,7 @@ def test_families_and_links_against_each_other():
     assert found.table()["aic"].tolist() == approx([145.27526501, 156.6523388, logged])
 
 
+@pytest.mark.filterwarnings("ignore:The Sqrt link")
 def test_refusals():
     poisson, gamma = (
         rs.fit("carb ~ wt", CARS, family="poisson"),

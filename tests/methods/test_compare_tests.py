@@ -91,6 +91,12 @@ def test_a_covariance_that_only_statsmodels_has(panel, theirs):
     assert set(found.encompassing()["test"]) == {"Wald"}  # never the usual F in its place
 
 
+def test_one_robust_model_makes_the_test_of_its_pair_robust(panel):
+    clustered = rs.fit("y ~ a", panel, cluster="firm")
+    larger = ols("y ~ a + b", panel).fit(cov_type="cluster", cov_kwds={"groups": panel.firm})
+    assert pairs(rs.compare([clustered, "y ~ a + b"], panel)) == {(1, 2): wald(larger, "b = 0")}
+
+
 def test_clusters_as_labels_and_in_two_ways(panel):
     formulas = ["y ~ a", "y ~ a + b"]
     expected = pairs(rs.compare(formulas, panel, cluster=["firm", "year"]))

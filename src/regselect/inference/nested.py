@@ -40,7 +40,7 @@ class NestedTest(NamedTuple):
 def deviance_test(drop: float, q: int, dispersion: float, df: float) -> NestedTest:
     """From the fall in deviance: the likelihood-ratio test, or the F test if the dispersion is estimated."""
     if not df > 0 or math.isnan(dispersion):
-        return NestedTest("F", q, 0, math.nan, obstacle="the larger model leaves no rows to spare")
+        return NestedTest("F", q, 0, math.nan, obstacle="too few rows are left to estimate the error")
     kind = "likelihood ratio" if math.isinf(df) else "F"
     if dispersion > 0:
         return NestedTest(kind, q, df, max(drop, 0.0) / q / dispersion)

@@ -9,6 +9,7 @@ import numpy as np
 
 from regselect.design.union import Span, Union, grouped_like
 from regselect.errors import RegselectError
+from regselect.inference.covariance import Covariance, covariance
 from regselect.inference.nested import NestedTest, deviance_test, wald_test
 from regselect.methods.rivals import Rival
 from regselect.results.nesting import Encompassing, Nested
@@ -49,43 +50,33 @@ class Pairs:
 
     def _nested(self, smaller: int, larger: int) -> Nested:
         rival = self.rivals[larger]
-        dispersion, _ = self._dispersion(rival)
-        return Nested(smaller, larger, self._test(smaller, rival, self.union.spans[larger]), dispersion)
+        test = self._test(smaller, rival, self.union.spans[larger], (larger, smaller))
+        return Nested(smaller, larger, test, self._dispersion(rival)[0])
 
     def _encompassing(self, first: int, second: int) -> Iterator[Encompassing]:
         """Each model against the smallest that holds both."""
         span = self.union.spans[first] | self.union.spans[second]
-        both = Rival(self.union.design(span), tuple(self.union.columns(span).tolist()), self.rivals[first].family)
-        if both.design.layout.intercept != span.intercept:
-            layout = replace(both.design.layout, intercept=span.intercept)
-            both = replace(both, design=replace(both.design, layout=layout))
-        robust = next((self.rivals[place] for place in (first, second) if self.rivals[place].errors.robust), None)
-        if robust:
-            both = replace(both, design=grouped_like(both.design, robust.design.all_rows()), errors=robust.errors)
+        design = self.union.design(span)
+        if design.layout.intercept != span.intercept:
+            design = replace(design, layout=replace(design.layout, intercept=span.intercept))
+        both = Rival(design, tuple(self.union.columns(span).tolist()), self.rivals[first].family)
         for place, other in (first, second), (second, first):
-            q = both.fit.rank - self.rivals[place].fit.rank
-            if not both.has_estimate:
-                test = NestedTest("likelihood ratio", q, math.inf, math.nan, "", "together they separate all rows")
-            elif not robust and (self.rivals[first].given_covariance or self.rivals[second].given_covariance):
-                test = NestedTest("Wald", q, math.nan, math.nan, "", "their covariance is known only for themselves")
-            else:
-                test = self._test(place, both, span)
-            yield Encompassing(place, other, test)
+            yield Encompassing(place, other, self._test(place, both, span, (first, second)))
 
-    def _test(self, place: int, larger: Rival, span: Span) -> NestedTest:
-        """One of the models against a larger one, by the larger one's kind of errors."""
+    def _test(self, place: int, larger: Rival, span: Span, pair: tuple[int, int]) -> NestedTest:
+        """One model of a pair against a larger one. The test is robust if either of the pair has robust errors."""
         smaller, fit = self.rivals[place], larger.fit
         q = fit.rank - smaller.fit.rank
-        try:
-            covariance = larger.robust_covariance if fit.rank < larger.design.n_obs else None
-        except RegselectError:
-            if larger in self.rivals:
-                raise
-            return NestedTest("Wald", q, math.nan, math.nan, "", "together they allow no errors of this kind")
-        if covariance is None:
+        if not larger.has_estimate:
+            return NestedTest("likelihood ratio", q, math.inf, math.nan, obstacle="together they separate all rows")
+        robust = [self.rivals[each] for each in pair if self.rivals[each].robust_covariance]
+        if not robust or fit.rank >= larger.design.n_obs:
             return deviance_test(smaller.subset.deviance - larger.subset.deviance, q, *self._dispersion(larger))
+        if (own := larger.robust_covariance or _covariance_like(robust[0], larger)) is None:
+            obstacle = "their kind of standard errors cannot be worked out for the larger model"
+            return NestedTest("Wald", q, math.nan, math.nan, obstacle=obstacle)
         columns = self.union.columns(span)[np.searchsorted(larger.design.layout.columns(larger.terms), fit.columns)]
-        return wald_test(self.union.remainders(span, self.union.spans[place], columns), q, fit, covariance)
+        return wald_test(self.union.remainders(span, self.union.spans[place], columns), q, fit, own)
 
     def _dispersion(self, larger: Rival) -> tuple[float, float]:
         """What scales a fall in deviance, and its degrees of freedom: the larger model's own, or that of QAIC."""
@@ -93,3 +84,16 @@ class Pairs:
         if quasi is None:
             return larger.family.dispersion(larger.fit, sample.n_obs, None)
         return quasi, sample.n_obs - sample.full_rank if isinstance(self.scoring.variance, str) else math.inf
+
+
+def _covariance_like(robust: Rival, other: Rival) -> Covariance | None:
+    """A model's covariance with another's kind of errors.
+
+    None for a kind that only statsmodels has, and for HC3 where two models absorb different factors.
+    """
+    if not robust.errors.robust:
+        return None
+    try:
+        return covariance(grouped_like(other.design, robust.design.all_rows()), other.family, other.fit, robust.errors)
+    except RegselectError:
+        return None

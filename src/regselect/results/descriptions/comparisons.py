@@ -13,7 +13,7 @@ from regselect.inference.nested import NestedTest
 from regselect.results.base import Grid, Outline
 from regselect.results.descriptions.models import answer, details, separation_notes
 from regselect.results.descriptions.searches import CLEAR, CLOSE, gaps_in_aic_units
-from regselect.results.descriptions.settings import describe_response, describe_scores, subject
+from regselect.results.descriptions.settings import describe_scores, subject
 from regselect.results.nesting import Nested
 from regselect.wording import capitalised, count, listing, sentences
 
@@ -21,20 +21,19 @@ if TYPE_CHECKING:
     from regselect.results.comparison import Comparison
 
 _MOST_TESTS = 30  # of each kind that are printed
-_MOST_RULE_TABLES = 6  # in a report; printing has one, if there is only one pair
-_MODELS_ACROSS = 5  # in the table of gaps, so that it fits a terminal and a page
+_MOST_RULE_TABLES = 3  # in a report, for the pairs with the winner; printing has one, if there is only one pair
 
 
 def opening(found: "Comparison") -> Outline:
     """The winner, and whether any other model comes close."""
-    number, scoring = found._choices[found.criterion] + 1, found.scoring
-    about = "" if _responses(found)[1:] else f" for {subject(scoring)}"
-    if not about and scoring.source:
-        about = f" for {scoring.source.name}"
-    best = "better" if len(found.models) == 2 else "best"
-    introduction = (
-        f"Of the {len(found.models)} models{about}, the {best} by {scoring.criterion().title} is model {number}"
-    )
+    scoring, best = found.scoring, "better" if len(found.models) == 2 else "best"
+    about = f" for {subject(scoring)}"
+    if _responses(found)[1:]:
+        about = f" for {scoring.source.name}" if scoring.source else ""
+    winner = _named([found._choices[found.criterion]])
+    if found._several_families:
+        winner += f" ({found.best._estimates.family.title})"
+    introduction = f"Of the {len(found.models)} models{about}, the {best} by {scoring.criterion().title} is {winner}"
     return [*answer(introduction, found.best), sentences(_closeness(found), _agreement(found))]
 
 
@@ -54,12 +53,13 @@ def outline(found: "Comparison") -> Outline:
 
 def sections(found: "Comparison") -> dict[str, Outline]:
     """What the report shows after its opening."""
+    with_best = [pair for pair in found._nested if found._choices[found.criterion] in (pair.smaller, pair.larger)]
     return {
         "Take note": [note for note in found.notes if note not in found._notes],
         "The data": [_describe_data(found), *found._notes],
         "The models": _models(found),
         "What each criterion chooses": _gaps(found),
-        "Nested pairs": _nested(found, found._nested[:_MOST_RULE_TABLES]),
+        "Nested pairs": _nested(found, with_best[:_MOST_RULE_TABLES]),
         "Pairs that are not nested": _encompassing(found),
         "The chosen model": details(found.best, ""),
     }
@@ -151,7 +151,6 @@ def _describe_data(found: "Comparison") -> str:
         )
     return sentences(
         f"{capitalised(' and '.join(families))} on {count(found.n_obs, 'row')}.",
-        describe_response(found.best._estimates.encoder),
         "The effects of the factors after | are absorbed: they are fitted, but not shown." if absorbed else "",
         f"Read as {'factors' if factors[1:] else 'a factor'}: {listing(factors)}." if factors else "",
         scale,
@@ -180,25 +179,15 @@ def _models(found: "Comparison") -> Outline:
 
 def _gaps(found: "Comparison") -> Outline:
     """Each criterion's choice, and every model's gap from it."""
-    gaps = found._deltas.T.rename(columns=lambda number: f"model {number}").loc[list(found._choices)]
-    gaps = gaps.rename_axis("criterion")
-    first, *rest = (gaps.iloc[:, at : at + _MODELS_ACROSS] for at in range(0, len(gaps.columns), _MODELS_ACROSS))
-    choices = {
-        "chooses": [place + 1 for place in found._choices.values()],
-        "its score": [model.score(name) for name, model in found.winners.items()],
-    }
-    formats = dict.fromkeys(gaps.columns, "#.4g") | {"its score": "#.6g"}
-    settings = ""
-    if not found._by_likelihood_alone:
-        size = count(found.scoring.sample.full_rank, "coefficient")
-        settings = sentences(
-            f"The full model is the union of these models, with {size}.", describe_scores(found.scoring)
-        )
-    return [
-        Grid(pd.DataFrame(choices, gaps.index).join(first), "Each criterion's choice, and each model's gap", formats),
-        *(Grid(frame, "The gaps, continued", formats) for frame in rest),
-        settings,
-    ]
+    frame = found._deltas.T.rename(columns=lambda number: f"model {number}").loc[list(found._choices)]
+    formats = dict.fromkeys(frame.columns, "#.4g") | {"its score": "#.6g"}
+    frame.insert(0, "its score", [model.score(name) for name, model in found.winners.items()])
+    frame.insert(0, "chooses", [place + 1 for place in found._choices.values()])
+    grid = Grid(frame.rename_axis("criterion"), "Each criterion's choice, and each model's gap", formats)
+    if found._by_likelihood_alone:
+        return [grid]
+    full = f"The full model is the union of these models, with {count(found.scoring.sample.full_rank, 'coefficient')}."
+    return [grid, sentences(full, describe_scores(found.scoring))]
 
 
 def _nested(found: "Comparison", with_rules: Sequence[Nested]) -> Outline:
@@ -213,9 +202,9 @@ def _nested(found: "Comparison", with_rules: Sequence[Nested]) -> Outline:
 def _encompassing(found: "Comparison") -> Outline:
     lines = {f"Model {model + 1} against model {rival + 1}:": test for model, rival, test in found._encompassing}
     key = (
-        "Neither of these is a special case of the other, so no F test or the like can choose between them. Instead "
-        "the first is tested against the model with the terms of both, and a small p says that it misses something "
-        "that the second has. That can hold both ways, or neither."
+        "In such a pair neither is a special case of the other, so no F test or the like can choose between them. "
+        "Instead the first is tested against the model with the terms of both, and a small p says that it misses "
+        "something that the second has. That can hold both ways, or neither."
     )
     return _tests(lines, "Encompassing tests of pairs that are not nested", key, "encompassing()")
 
@@ -254,15 +243,12 @@ def _outcome(test: NestedTest) -> str:
 
 def _describe_tests(tests: Iterable[NestedTest]) -> str:
     """What the tests allow for."""
-    kinds = dict.fromkeys((test.kind, test.errors) for test in tests if not test.obstacle)
-    return sentences(
-        *(
-            f"The Wald tests use standard errors {errors}."
-            if kind == "Wald"
-            else f"The {kind.replace(' ', '-')} tests assume independent rows."
-            for kind, errors in kinds
-        )
-    )
+    wording = {
+        "F": "The F tests assume independent rows.",
+        "likelihood ratio": "These likelihood-ratio tests assume independent rows, with the variance of their family.",
+        "Wald": "The Wald tests use standard errors {}.",
+    }
+    return sentences(*dict.fromkeys(wording[test.kind].format(test.errors) for test in tests if not test.obstacle))
 
 
 def _prefers_a_worse_fit(found: "Comparison") -> bool:

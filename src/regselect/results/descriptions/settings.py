@@ -29,14 +29,6 @@ def describe_data(scoring: Scoring) -> str:
     )
 
 
-def describe_response(encoder: Encoder) -> str:
-    """Which level of a yes-or-no response is the one whose probability is modelled."""
-    if not encoder.response_levels:
-        return ""
-    no, yes = encoder.response_levels
-    return f"It gives the probability that {encoder.response} is {yes!r} rather than {no!r}."
-
-
 def absorbed_names(encoder: Encoder) -> list[str]:
     """The factors whose effects are absorbed."""
     return [":".join(variable.name for variable in term) for term in encoder.parsed.absorbed]
