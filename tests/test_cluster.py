@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -73,3 +74,23 @@ def test_the_proof_survives_the_death_of_a_worker(client):
     found = search(Resources(executor=client, on_progress=kill_one))
     assert len(living) == 1
     assert found.proven and found == search(Resources(threads=1))
+
+
+@pytest.mark.parametrize("closed", ["cluster", "client"])
+def test_a_cluster_that_closes_mid_search_leaves_the_best_so_far(closed):
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster, timeout=1) as client:
+        closing, case = {"cluster": cluster, "client": client}[closed], Case.plain(*spectra(150, seed=0))
+        resources = Resources(60, executor=client, on_progress=lambda progress: closing.close())
+        problem = case.problem()
+        found = best_by_criteria(problem, [CRITERIA["aic"]], case.sample(problem), top=1, resources=resources)
+        after = rs.select(case.x, case.y, criterion="aic", executor=client)
+    for result in found, after:
+        assert (result.proven, result.stopped_by) == (False, "the loss of the workers")
+    assert found.winners[0] is not None
+
+
+def test_an_executor_that_is_shut_down_leaves_the_best_so_far():
+    with ThreadPoolExecutor(1) as executor:
+        pass
+    assert rs.select(*spectra(150, seed=0), criterion="aic", executor=executor).stopped_by == "the loss of the workers"

@@ -111,7 +111,7 @@ def _newey_west(rows: Rows, fit: Fit, working: Working, inverse: np.ndarray) -> 
     """Bartlett's weights on the products of scores that are a few periods apart in one unit."""
     n = len(working.eta)
     scores = fit.regressors(working.x) @ inverse * (working.weights * working.residuals)[:, None]
-    times = rows.positions if rows.times is None else rows.times
+    times = np.asarray(rows.positions if rows.times is None else rows.times)
     n_lags = int(4 * (len(np.unique(times)) / 100) ** (2 / 9))
     times = (times - times.min()).astype(np.int64)
     keys = pd.Index(times if rows.units is None else rows.units.astype(np.int64) * (times.max() + n_lags + 1) + times)

@@ -103,7 +103,7 @@ class SelectiveInference:
         Steps that no search has visited count as possible, and are visited until they could not change the answer.
         """
         estimate, std_error = self.fit.beta[j], self.std_errors[j]
-        null, searched, listed_at = -estimate / std_error, EMPTY, set()
+        null, searched, listed_at = -estimate / std_error, EMPTY, set[float]()
         while True:
             truncated = Truncated(complement(self._lost(j)))
             (lower, upper), p_value = truncated.bounds(tail), truncated.p_value(null)

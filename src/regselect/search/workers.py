@@ -22,7 +22,7 @@ def worker_count(resources: Resources) -> int:
     """How many tasks can run at once."""
     executor = resources.executor
     if hasattr(executor, "nthreads"):  # a Dask client
-        return max(sum(executor.nthreads().values()), 1)
+        return max(sum(executor.nthreads().values()), 1) if executor.status == "running" else 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return resources.threads or getattr(executor, "_max_workers", cores)
 
