@@ -202,3 +202,12 @@ def test_powers_of_a_column_in_single_precision_are_no_aliases(scores, full):
     data = scores.assign(year=scores.year + np.float32(0.3))
     for right in "year + I(year^2) + I(year^3)", "poly(year, 3, raw=TRUE)":
         assert full(build_design(f"y ~ {right}", data)).rank == 4
+
+
+def test_ambiguous_dates_under_the_dot_are_refused_only_if_an_expression_uses_them(mixed, tmp_path):
+    days = [f"01/{row % 12 + 1:02}/{2010 + row // 12}" for row in range(120)]
+    mixed.assign(day=days).to_csv(path := tmp_path / "monthly.csv", index=False)
+    assert "day" not in build_design("y ~ .", path).terms
+    for formula in "y ~ . + I(day.dt.month)", "y ~ . + offset(day.dt.month)", "y ~ . | C(day.dt.month)":
+        with pytest.raises(RegselectError, match="dayfirst"):
+            build_design(formula, path)

@@ -32,7 +32,7 @@ class Scan:
 def scan(table: Table, arrays: Mapping[str, np.ndarray], plan: Plan, threads: int | None) -> Scan:
     """The first chunk suggests what to leave out. In the rare case that the whole shows otherwise, it is read again."""
     names = [name for name in plan.columns if name not in arrays]
-    reader = ChunkReader(table, names, arrays, plan.needs_all_rows, plan.implied, plan.labels)
+    reader = ChunkReader(table, names, arrays, plan.needs_all_rows, plan.only_implied, plan.labels)
     left_out = None
     while True:
         try:

@@ -59,6 +59,11 @@ class Plan:
         return list(dict.fromkeys(name for name, _ in bare if name not in named))
 
     @property
+    def only_implied(self) -> set[str]:
+        """Those of them that no expression uses, so that their cells do not matter if they are left out."""
+        return set(self.implied).difference(*(v.columns for v in self.variables if not v.is_column))
+
+    @property
     def labels(self) -> set[str]:
         """The columns that only tell groups of rows apart, so that any cell will do."""
         absorbed = {variable for term in self.absorbed for variable in term if variable.is_column}
