@@ -35,7 +35,7 @@ _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:[t:, ]+{_TIME})?|{_PERIOD
 _NUMERIC = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:[Tt:, ]+|$)")  # 31/1/24
 _COMPACT = re.compile(rf"{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d")
 _SERIAL = re.compile(r"[2-5]\d{4}")  # a spreadsheet's day numbers for 1954 to 2064
-_ZONE = re.compile(r"(?<=\d:\d\d)([:.\d]*) ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)$")
+_ZONE = re.compile(r"(:\d\d[:.\d]*) ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)$")
 _FOR_PANDAS: tuple[tuple[str, Any], ...] = (
     (rf"(?i)^({_YEAR})(?::|[- ]?m)(\d\d?)$", r"\1-\2"),
     (rf"(?i)^q([1-4])[-/ ]?({_YEAR})$", r"\2q\1"),
@@ -92,7 +92,8 @@ def _year_first(text: str, dayfirst: bool) -> str:
         return text
     if text.isdigit() and not _COMPACT.fullmatch(text):
         return str(np.datetime64("1899-12-30") + int(text)) if _SERIAL.fullmatch(text) else ""
-    text = _ZONE.sub(r"\1", text)
+    if len(text) > 16:
+        text = _ZONE.sub(r"\1", text)
     if not (parts := _NUMERIC.match(text)):
         return text
     day, month, year = parts.group(1, 3, 4) if dayfirst else parts.group(3, 1, 4)

@@ -78,15 +78,20 @@ class Converter:
 
     def _convert_cells(self, dtype: Any, rows: np.ndarray, cells: list[Any], decimal: str | None) -> Any:
         if self.type.kind == "factor":
-            numbers, found = pd.factorize(np.array([*self._to_levels(cells), None], object))
-            levels = pd.Index(self._ordered(found), object if len(found) > MAX_LEVELS else None)  # which is quicker
-            if len(levels) > len(found) or not (levels == found).all():
-                numbers = np.append(levels.get_indexer(found), -1)[numbers]
-            return pd.Categorical.from_codes(numbers[rows], levels)
+            return self._to_factor(rows, cells)
         if self.type.kind == "date":
             return np.append(self._to_dates(cells), np.datetime64("NaT", "us"))[rows]
         decimal = decimal or decimal_mark(cells, self._storage.sep)
         return np.array([*(self._to_number(cell, decimal) for cell in cells), np.nan])[rows]
+
+    def _to_factor(self, rows: np.ndarray, cells: list[Any]) -> pd.Categorical:
+        """Its levels are the type's, and then those of the batch that the type lacks."""
+        found = self._to_levels(cells)
+        levels = self._ordered([level for level in dict.fromkeys([*self.type.levels, *found]) if level is not None])
+        if levels != found:
+            position = {level: at for at, level in enumerate(levels)}
+            rows = np.array([position.get(level, -1) for level in [*found, None]])[rows]
+        return pd.Categorical.from_codes(rows, pd.Index(levels, object) if len(levels) > MAX_LEVELS else levels)
 
     def _label(self, cell: Hashable) -> Hashable:
         return self._labels.texts.get(cell, cell) if self._labels else cell
@@ -102,9 +107,8 @@ class Converter:
             return [cell if isinstance(cell, str) else tidy(cell) for cell in cells]
         return [None if text in MISSING else text for text in tidy_all(cells)]
 
-    def _ordered(self, found: np.ndarray) -> Any:
-        """The type's levels, and then those of a batch that it lacks."""
-        return list(dict.fromkeys([*self.type.levels, *found])) if self.type.levels else found
+    def _ordered(self, levels: list[Any]) -> list[Any]:
+        return levels
 
     def _to_dates(self, cells: list[Any]) -> np.ndarray:
         orders = (self._options.dayfirst, self.type.dayfirst, shows_dayfirst(cells))

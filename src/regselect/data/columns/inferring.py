@@ -191,8 +191,7 @@ class InferringConverter(Converter):
             self.type = replace(self.type, decimal=decimal)
         return super()._convert_cells(dtype, rows, cells, self.type.decimal)
 
-    def _ordered(self, found: np.ndarray) -> Any:
-        levels = super()._ordered(found)
+    def _ordered(self, levels: list[Any]) -> list[Any]:
         return sort_levels(levels) if len(self.type.levels) < len(levels) <= MAX_LEVELS else levels
 
     def _to_dates(self, cells: list[Any]) -> np.ndarray:

@@ -48,7 +48,9 @@ class GridSource(Source, ABC):
         """The line that holds the names, among some rows by line."""
         if (line := self._options.header) is None:
             start = self._ranges[0].start
-            rows = {at: row for at, row in sample.items() if filled(row) and (at < start or self._is_chosen(at))}
+            rows = {
+                at: row for at, row in sample.items() if any(map(tidy, row)) and (at < start or self._is_chosen(at))
+            }
             if not rows:
                 raise RegselectError(f"{name} is empty.")
             numbered = max((at for at in rows if at < start and _has_numbers(rows[at])), default=0)
@@ -102,7 +104,7 @@ def filled(row: Row) -> list[int]:
 
 def is_remark(row: Row, *, min_words: int = 3) -> bool:
     """Whether a row is a footnote, a comment or a heading."""
-    cells = [row[at] for at in filled(row)]
+    cells = list(islice((cell for cell in row if not isinstance(cell, str) or cell.strip()), 2))
     if not cells or not isinstance(first := cells[0], str) or numeral(first):
         return False
     alone = len(cells) == 1 and bool(tidy(row[0]))
