@@ -40,7 +40,7 @@ def to_statsmodels(estimates: Fresh, names: list[str]) -> Any:
     rows = scoring.design.all_rows()
     x = pd.DataFrame(fit.regressors(rows.x), rows.index, names)
     results = estimates.family.to_statsmodels(fit, x, pd.Series(rows.y, rows.index, name=scoring.design.response), rows)
-    if scoring.errors.robust or scoring.quasi_dispersion:
+    if scoring.errors.robust or scoring.quasi_dispersion or estimates.known_covariance:
         _use_covariance(results._results, estimates)
     return results
 

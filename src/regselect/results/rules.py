@@ -37,8 +37,8 @@ class Rules(Result):
             f"Adding {count(self.q, 'coefficient')} to a model with {self.p:,}, on {count(self.n, 'row')}. Each rule "
             f"keeps the smaller model while F({self.q}, {self.n - self.p - self.q}) is under its critical point.",
             Grid(shown, "", {"level": ".4f", "P(smaller)": ".4f"}),
-            "The level is that of the F test which the rule amounts to. P(smaller) is how often the rule keeps the "
-            "smaller model when both are equally good: 0.5 for an unbiased rule.",
+            "P(smaller) is a rule's bias: how often it keeps the smaller model when both are equally good. It is 0.5 "
+            "for an unbiased rule.",
             f"The variance in {' and '.join(with_variance)} is {self.variance!r}." if with_variance else "",
             *(f"Note: {note}" for note in self.notes),
         ]

@@ -156,7 +156,7 @@ def cautions(found: "Selection") -> Iterator[str]:
         )
     if _sawa_can_prefer_a_worse_fit(found):
         yield (
-            "There are too few rows for the approximation behind Sawa's criterion: it is not monotone in RSS here, so "
+            "The sample is too small for the expansion behind Sawa's criterion: it is not monotone in RSS here, so "
             f"of two models of one size it can prefer the worse fit. Consider {option('criterion', 'aicc')}."
         )
     listed = () if scoring.design.layout.intercept else found.models[:_MOST_PRINTED]
