@@ -72,7 +72,7 @@ class Union:
         self._offsets: list[np.ndarray | None] = []
         self._designs: dict[tuple[int, int, frozenset[int]], Design] = {}
         self._spanned_by: dict[Span, np.ndarray] = {}
-        if scanned is None or scanned.triangle is None or scanned.designs[0].absorbed:
+        if scanned is None or scanned.triangle is None:
             self.spans = self._read()
             return
         pairs = zip(scanned.designs, scanned.columns, strict=True)
@@ -174,10 +174,6 @@ class Union:
             spans.append(Span(columns, design.layout.intercept, response, offset, factors))
         self._n_columns = len(places)
         self._x = np.frombuffer(bytearray().join(places)).reshape(len(places), len(rows.y)).T
-        if len(self._offsets) == 1 and len({span.factors for span in spans}) == 1:
-            self._n_extra = 0
-        else:
-            self._n_extra = len(self._offsets) + len(self._factors)
         return spans
 
     def _assembled(self, span: Span) -> Design:
@@ -198,9 +194,9 @@ class Union:
         )
 
     def _x_for(self, span: Span) -> np.ndarray:
-        if not self._n_extra:
+        if len({(each.offset, each.factors) for each in self.spans}) == 1:
             return self._x
-        x = np.zeros((len(self._x), self._n_columns + self._n_extra), order="F")
+        x = np.zeros((len(self._x), self._n_columns + len(self._offsets) + len(self._factors)), order="F")
         x[:, : self._n_columns] = self._x
         offsets = [0.0 if offset is None else offset for offset in self._offsets]
         for number, offset in enumerate(offsets):

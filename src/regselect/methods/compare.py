@@ -69,7 +69,7 @@ def compare(models: Any, data: Any = None, **options: Unpack[CompareKeywords]) -
     else:
         sizes = _sizes(rivals, union)
         samples = [replace(rival.likelihood.sample(), **sizes) for rival in rivals]
-        shared = _scoring_by_likelihood(rivals, samples[0], settings)
+        shared = _scoring_by_likelihood(rivals, union, samples[0], settings)
     shared = replace(shared, source=source_of(data), searched=False)
 
     subsets = [rival.subset._replace(terms=span.columns) for rival, span in zip(rivals, union.spans, strict=True)]
@@ -145,7 +145,7 @@ def _differ_in_columns_alone(rivals: Sequence[Rival], union: Union) -> bool:
     return same_constant and not whole.other_offsets and all(span.factors == whole.factors for span in union.spans)
 
 
-def _scoring_by_likelihood(rivals: Sequence[Rival], sample: Sample, options: Options) -> Scoring:
+def _scoring_by_likelihood(rivals: Sequence[Rival], union: Union, sample: Sample, options: Options) -> Scoring:
     """For models that differ in their family, link or response: the criteria that go by the likelihood alone."""
     families = dict.fromkeys(rival.family for rival in rivals)
     for rival in rivals:
@@ -172,7 +172,7 @@ def _scoring_by_likelihood(rivals: Sequence[Rival], sample: Sample, options: Opt
     if first.errors.robust:
         remarks.append("The choice of model goes by the likelihood, which assumes independent errors.")
     return Scoring(
-        design=rivals[0].design,
+        design=union.design(union.whole),
         family=rivals[0].family,
         sample=sample,
         criteria=criteria | offered,
