@@ -112,7 +112,7 @@ def _sizes(rivals: Sequence[Rival], union: Union) -> dict[str, Any]:
 
 def _scoring_by_union(rivals: Sequence[Rival], union: Union, options: Options) -> Scoring:
     """For models of one family and response: the criteria as a search over their union would settle them."""
-    family, whole, design = rivals[0].family, union.whole, union.design(union.whole)
+    family, design = rivals[0].family, union.design(union.whole)
     first = next((rival for rival in rivals if rival.errors.robust), rivals[0])
     errors, requests, remarks = first.errors, requested(options.criterion, several=True), []
     if not _differ_in_columns_alone(rivals, union):
@@ -128,7 +128,7 @@ def _scoring_by_union(rivals: Sequence[Rival], union: Union, options: Options) -
         options = replace(options, vcov="iid" if errors.clusters else errors.kind, cluster=errors.clusters or None)
 
     likelihood, sizes = family.likelihood(design), _sizes(rivals, union)
-    sizes["full_deviance"] = likelihood.deviance(likelihood.fit(union.columns(whole), whole.intercept))
+    sizes["full_deviance"] = likelihood.deviance(likelihood.full_fit)
     fits = [(rival.subset.n_coefs, rival.subset.deviance) for rival in rivals]
     sample = family.sample(likelihood, sizes, options.variance, fits)
     scoring = scoring_for(design, family, likelihood, sample, options, searched=True)
