@@ -176,6 +176,12 @@ def test_robust_tests_of_a_poisson_model_with_absorbed_effects():
     pd.testing.assert_frame_equal(mixed.encompassing(), explicit.encompassing())
 
 
+def test_robust_errors_let_poisson_models_fit_amounts():
+    found = rs.compare(["mpg ~ wt", "mpg ~ wt | cyl", "mpg ~ wt + hp | cyl"], CARS, family="poisson", vcov="hc1")
+    z = found.models[2].coef["hp"] / found.models[2].std_errors["hp"]
+    assert found.tests().query("smaller == 2").statistic.iloc[0] == approx(z**2)
+
+
 def test_a_model_that_separates_all_rows_has_no_score():
     formulas = ["am ~ wt + qsec", "am ~ wt", "am ~ C(gear)", "am ~ 1"]
     found = rs.compare(formulas, CARS, family="binomial", criterion="aic")

@@ -113,29 +113,29 @@ def _sizes(rivals: Sequence[Rival], union: Union) -> dict[str, Any]:
 def _scoring_by_union(rivals: Sequence[Rival], union: Union, options: Options) -> Scoring:
     """For models of one family and response: the criteria as a search over their union would settle them."""
     family, design = rivals[0].family, union.design(union.whole)
-    first = next((rival for rival in rivals if rival.errors.robust), rivals[0])
-    errors, requests, remarks = first.errors, requested(options.criterion, several=True), []
+    if robust := next((rival for rival in rivals if rival.errors.robust), None):
+        errors = robust.errors  # they may have come with a fitted model, and not from the options
+        design = grouped_like(design, robust.design.all_rows())
+        options = replace(options, vcov="iid" if errors.clusters else errors.kind, cluster=errors.clusters or None)
+    likelihood = family.likelihood(design)
+    sizes = _sizes(rivals, union) | {"full_deviance": likelihood.deviance(likelihood.full_fit)}
+    fits = [(rival.subset.n_coefs, rival.subset.deviance) for rival in rivals]
+    sample = family.sample(likelihood, sizes, options.variance, fits)
+
+    requests, remarks = requested(options.criterion, several=True), []
     if not _differ_in_columns_alone(rivals, union):
         cause = "the models differ in their intercept, offset or absorbed effects."
         if "wald" in requests:
             raise RegselectError(f"The criterion 'wald' is undefined: {cause} Choose another criterion.")
-        remarks = cluster_remarks(first.design, first.errors)
-        if errors.robust and ("auto" in requests or "all" in requests):
+        if robust and ("auto" in requests or "all" in requests):
             remarks.append(f"The choice of model assumes independent errors, as 'wald' cannot be used: {cause}")
-        options = replace(options, vcov="iid", cluster=None)
-    elif errors.robust:  # they may have come with a fitted model, and not from the options
-        design = grouped_like(design, first.design.all_rows())
-        options = replace(options, vcov="iid" if errors.clusters else errors.kind, cluster=errors.clusters or None)
-
-    likelihood, sizes = family.likelihood(design), _sizes(rivals, union)
-    sizes["full_deviance"] = likelihood.deviance(likelihood.full_fit)
-    fits = [(rival.subset.n_coefs, rival.subset.deviance) for rival in rivals]
-    sample = family.sample(likelihood, sizes, options.variance, fits)
+            usual, _ = family.automatic(design, likelihood, sample, options.variance)
+            options = replace(options, criterion=[usual if each in ("auto", "all") else each for each in requests])
     scoring = scoring_for(design, family, likelihood, sample, options, searched=True)
     criteria = {**scoring.criteria, **family.criteria}
     if math.isnan(sample.variance) and "qaic" not in scoring.criteria:  # as for a response that is 0 or 1
         criteria.pop("qaic", None)
-    return replace(scoring, criteria=criteria, errors=errors, remarks=(*scoring.remarks, *remarks))
+    return replace(scoring, criteria=criteria, remarks=(*scoring.remarks, *remarks))
 
 
 def _differ_in_columns_alone(rivals: Sequence[Rival], union: Union) -> bool:
