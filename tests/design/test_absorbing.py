@@ -170,10 +170,11 @@ def test_rivals_share_their_rows_whatever_they_absorb():
 
 def test_raw_rows_are_refused_once_changed_or_pickled(monkeypatch):
     monkeypatch.setattr("regselect.design.scanning.passes.COPIED_CELLS", 0)
-    data = panel(0)
-    design = build_design("y ~ a | f", data)
+    data = dict(panel(0).items())
+    data["a"] = a = np.array(data["a"])
+    design = build_design("y ~ a | f", pd.DataFrame(data, copy=False))
     with pytest.raises(RegselectError, match="pickled"):
         pickle.loads(pickle.dumps(design)).absorbed.raw_rows()
-    data.a.to_numpy().base[0] += 1
+    a[0] += 1
     with pytest.raises(RegselectError, match="changed"):
         design.absorbed.raw_rows()

@@ -29,6 +29,7 @@ class Specification:
     absorb: Names | None = ()
     unit: str | None = None
     time: str | None = None
+    ordered: bool = False  # whether something besides a lag goes by the order of the rows, unless there is a time
     absorb_kept: bool = False  # whether a wide factor in `keep` may be absorbed
 
     def __post_init__(self) -> None:
