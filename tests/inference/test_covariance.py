@@ -83,6 +83,8 @@ def test_newey_west_goes_by_unit_and_time_in_any_order():
     )
     ours = rs.fit("y ~ a", data.sample(frac=1, random_state=0), vcov="hac", unit="firm", time="year")
     assert ours.cov.to_numpy() == approx(expected, rel=1e-8)
+    by_order = rs.fit("y ~ a", data.sort_values("year", kind="stable"), vcov="hac", unit="firm")
+    assert by_order.cov.to_numpy() == approx(expected, rel=1e-8)
 
 
 def test_clusters_may_be_given_in_any_form():

@@ -82,3 +82,11 @@ def test_with_too_few_clusters_auto_says_what_it_assumes_and_wald_is_refused():
         rs.select("y ~ a + b + c + d + e", data, cluster="few", criterion="wald")
     with pytest.raises(rs.RegselectError, match="singular"):
         rs.select("y ~ a + C(region)", data.assign(region=data.firm.clip(upper=3)), cluster="firm", criterion="wald")
+
+
+def test_a_kept_level_with_only_zeros_does_not_stand_in_its_way():
+    data = candidates(5).assign(count=lambda data: data["count"] * (data.year > 2000))
+    options = {"family": "poisson", "vcov": "hc1"}
+    kept = rs.select("count ~ a + b + c + C(year)", data, keep="C(year)", **options)
+    absorbed = rs.select("count ~ a + b + c | year", data, **options)
+    assert (kept.criterion, kept.best.score()) == ("wald", approx(absorbed.best.score()))

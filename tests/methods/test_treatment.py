@@ -32,7 +32,7 @@ def study(seed, n=400):
         (f"y ~ {FORMULA}", {}, {"vcov": "hc3"}),
         (f"y ~ {FORMULA} | firm", {"cluster": "firm"}, {}),
         (f"yes ~ {FORMULA}", {"family": "binomial"}, {"vcov": "hc3"}),
-        (f"count ~ {FORMULA} | firm", {"family": "poisson"}, {"vcov": "hc1"}),
+        (f"count ~ {FORMULA} | firm", {"family": "poisson"}, {"vcov": "hc3"}),
     ],
 )
 def test_the_effect_comes_from_both_sets_of_controls(formula, options, errors):
@@ -45,8 +45,12 @@ def test_the_effect_comes_from_both_sets_of_controls(formula, options, errors):
     expected, full = (
         rs.fit(text, data, **options, **errors).table() for text in (formula.replace(FORMULA, union), formula)
     )
-    assert found.effect.loc["d"].to_dict() == approx(expected.loc["d"].to_dict())
-    assert record["full_model"]["d"] == approx(full.loc["d"].to_dict())
+    for ours, theirs in (
+        (found.effect.loc["d"], expected.loc["d"]),
+        (pd.Series(record["full_model"]["d"]), full.loc["d"]),
+    ):
+        assert [ours.estimate, ours.std_error] == approx([theirs.estimate, theirs.std_error])
+        assert 1 < (ours.upper - ours.lower) / (theirs.upper - theirs.lower) < 1.05  # it has fewer degrees of freedom
     assert pickle.loads(pickle.dumps(found)).effect.equals(found.effect)
 
 
@@ -86,3 +90,24 @@ def test_a_factor_has_a_row_for_each_contrast_and_wide_data_no_full_model():
 def test_refusals(formula, treatment, words):
     with pytest.raises(rs.RegselectError, match=words):
         rs.select(formula, study(2).assign(size=lambda data: data.firm % 7), treatment=treatment)
+
+
+def treated(seed, n_treated):
+    rng, (unit, period) = np.random.default_rng(seed), np.divmod(np.arange(400), 10)
+    data = pd.DataFrame(rng.standard_normal((400, 2)), columns=["y", "x"])
+    return data.assign(unit=unit, period=period, d=(unit < n_treated) & (period > 4))
+
+
+def test_few_treated_clusters_widen_the_interval_and_one_is_refused():
+    options = {"treatment": "d", "cluster": "unit", "top": 1}
+    effects = pd.concat(
+        rs.select("y ~ d + x | unit + period", treated(seed, 3), **options).effect for seed in range(40)
+    )
+    assert (effects.p_value > 0.05).mean() >= 0.9
+    with pytest.raises(rs.RegselectError, match="from one cluster"):
+        rs.select("y ~ d + x | unit + period", treated(0, 1), **options)
+
+
+def test_a_limit_on_size_does_not_limit_the_treatments_controls():
+    record = rs.select(f"y ~ {FORMULA}", study(0), treatment="d", max_size=1).to_dict()["effect"]
+    assert {"x0", "x2"} <= set(record["controls_for_treatment"])

@@ -112,6 +112,8 @@ def _newey_west(rows: Rows, fit: Fit, working: Working, inverse: np.ndarray) -> 
     n = len(working.eta)
     scores = fit.regressors(working.x) @ inverse * (working.weights * working.residuals)[:, None]
     times = np.asarray(rows.positions if rows.times is None else rows.times)
+    if rows.times is None and rows.units is not None:
+        times = pd.Series(times).groupby(rows.units).cumcount().to_numpy()
     n_lags = int(4 * (len(np.unique(times)) / 100) ** (2 / 9))
     times = (times - times.min()).astype(np.int64)
     keys = pd.Index(times if rows.units is None else rows.units.astype(np.int64) * (times.max() + n_lags + 1) + times)
@@ -144,6 +146,18 @@ def _clustered(
     fewest, k = min(sizes), fit.rank - _nested_rank(design, rows)
     by = " and ".join(f"{name} ({size:,} clusters)" for name, size in zip(names, sizes, strict=True))
     return meat * fewest / (fewest - 1) * (n - 1) / (n - k), fewest - 1, f"clustered by {by}"
+
+
+def effective_clusters(design: Design, family: Family, fit: Fit, places: np.ndarray) -> np.ndarray:
+    """For the coefficients in these places, how many equal clusters, or else rows, would be as informative.
+
+    A robust variance that rests on few of them, as when one state alone is treated, is far too small or too noisy
+    (Carter, Schnepel and Steigerwald 2017).
+    """
+    rows, working = family.all_working(fit, design)
+    shares = np.square(fit.regressors(working.x) @ fit.unscaled_covariance[:, places]) * working.weights[:, None]
+    ways = [np.array([np.bincount(codes, column) for column in shares.T]).T for codes in rows.clusters] or [shares]
+    return np.min([np.square(way.sum(axis=0)) / np.square(way).sum(axis=0) for way in ways], axis=0)
 
 
 def cluster_counts(rows: Rows) -> list[int]:

@@ -79,10 +79,10 @@ def wald_criterion(design: Design, family: Family, likelihood: Likelihood, error
 
     columns = np.sort(picks[independent][int(layout.intercept) :] - 1)
     full = likelihood.fit(columns, layout.intercept)
-    if full.rank >= design.n_obs or full.deviance == 0 or full.infinite or len(full.beta) < rank:
+    places = np.searchsorted(columns, picks[independent[base_rank:]] - 1) + layout.intercept
+    if full.rank >= design.n_obs or full.deviance == 0 or np.isin(full.infinite, places).any() or len(full.beta) < rank:
         raise Undefined("the full model fits some or all rows perfectly, so it has no robust covariance.")
     robust = covariance(design, family, full, errors)
-    places = np.searchsorted(columns, picks[independent[base_rank:]] - 1) + layout.intercept
 
     # What the intercept and the kept terms leave of the free columns, whitened by the covariance of their coefficients.
     free = rotated[base_rank:rank]

@@ -23,7 +23,8 @@ from regselect.wording import count
 Request = Criterion | str  # or one of the words that only the data can turn into criteria
 _WORDS = ("auto", "all", "wald")
 _HEADINGS = "terms term formula action size k n_coefs rss RSS deviance r2 adj_r2 delta chosen_by weight frequency"
-_TAKEN = {*BY_NAME, *_WORDS, *_HEADINGS.split()}
+_ROWS = "full empty error"
+_TAKEN = {*BY_NAME, *_WORDS, *_HEADINGS.split(), *_ROWS.split()}  # names that a user's function must not hide
 _FEWEST_CLUSTERS = 20
 
 

@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr, stdtrit
 
+from regselect.criteria.catalog import is_crowded
 from regselect.criteria.custom import Function
 from regselect.design import Design
 from regselect.design.auxiliary import auxiliary_design
 from regselect.errors import RegselectError, option, unknown
-from regselect.inference.covariance import Errors
+from regselect.inference.covariance import Errors, effective_clusters
 from regselect.layout import Subset
 from regselect.methods.choosing import requested
 from regselect.methods.task import Task
@@ -26,7 +28,8 @@ from regselect.results.model import Model
 from regselect.results.scoring import Scoring
 from regselect.results.selection import Selection
 
-_COLUMNS = ["estimate", "std_error", "lower", "upper", "p_value"]
+_FEWEST_EFFECTIVE = 1.5
+_MOST_LEVELS = 300  # absorbed besides the largest factor's, for which leverages are quick to work out
 _WIDE_SECONDS = 1.0  # for the treatment's controls in wide data, where no proof is in reach, and none is needed
 
 
@@ -73,29 +76,49 @@ def effect_of(task: Task, term: int, found: Selection, search: Callable[[Task, i
         )
     for_treatment = {other for step in steps for other in step._best.terms}
 
-    errors = scoring.errors if scoring.errors.robust else Errors("hc3" if design.absorbed is None else "hc1")
+    errors = scoring.errors if scoring.errors.robust else Errors("hc3" if _has_leverages(design) else "hc1")
     robust = replace(scoring, errors=errors, searched=False)
     chosen = _fitted(robust, {*found._best.terms, *for_treatment})
     if chosen.n_coefs >= design.n_obs:
         raise RegselectError(f"The chosen controls leave no row to spare. Give a smaller {option('max_size')}.")
     can_fit_all = task.sample.full_rank < design.n_obs and task.sample.full_deviance > 0
-    names = [design.column_names[column] for column in design.layout.columns([term])]
-
-    def table(estimates: Fresh) -> pd.DataFrame:
-        return Model(estimates).table().reindex(pd.Index(names, name="coefficient"))[_COLUMNS]
 
     def controls(terms: Iterable[int]) -> tuple[str, ...]:
         return tuple(design.terms[other] for other in sorted(terms) if other not in design.layout.kept)
 
     return Effect(
         treatment=design.terms[term],
-        table=table(chosen),
-        full_table=table(_fitted(robust, range(len(design.terms)))) if can_fit_all else None,
+        table=_table(chosen, term),
+        full_table=_table(_fitted(robust, range(len(design.terms))), term) if can_fit_all else None,
         for_response=controls(found._best.terms),
         for_treatment=controls(for_treatment),
         errors=chosen.covariance.description,
         proven=found.proven and all(step.proven for step in steps),
     )
+
+
+def _table(estimates: Fresh, term: int) -> pd.DataFrame:
+    """The treatment's coefficients. Their degrees of freedom are those of the clusters or rows that inform them."""
+    design, fit = estimates.scoring.design, estimates.fit
+    columns = design.layout.columns([term])
+    places = np.flatnonzero(np.isin(fit.columns, columns)) + fit.intercept
+    effective = effective_clusters(design, estimates.family, fit, places)
+    if effective.min() < _FEWEST_EFFECTIVE:
+        kind = "cluster" if estimates.scoring.errors.clusters else "row"
+        raise RegselectError(
+            f"Nearly all that is known of the effect of {design.terms[term]!r} comes from one {kind}, so no robust "
+            "interval for it is valid. Gather more treated units, or use fit with the usual standard errors."
+        )
+    df, table = np.minimum(estimates.covariance.df, effective - 1), Model(estimates).table().iloc[places]
+    margin, ratio = -stdtrit(df, 0.025) * table["std_error"], abs(table["estimate"]) / table["std_error"]
+    table = table.assign(
+        lower=table["estimate"] - margin, upper=table["estimate"] + margin, p_value=2 * stdtr(df, -ratio)
+    )
+    return table.reindex(pd.Index([design.column_names[column] for column in columns], name="coefficient"))
+
+
+def _has_leverages(design: Design) -> bool:
+    return design.absorbed is None or sum(design.absorbed.n_levels) - max(design.absorbed.n_levels) <= _MOST_LEVELS
 
 
 def _squeezed(name: str) -> str:
@@ -115,6 +138,8 @@ def _task_for(task: Task, design: Design) -> Task:
     (request, *_), first = requested(task.options.criterion, several=True), task.criteria[0]
     criterion = "auto" if request == "all" or isinstance(first, Function) or first.name == "qaic" else request
     settings: dict[str, Any] = {"family": "gaussian", "link": None, "variance": "unbiased", "min_size": None}
+    if not is_crowded(task.sample, task.sample.full_rank):  # a limit on size would leave out controls that matter
+        settings["max_size"] = None
     options = replace(task.options, criterion=criterion, **settings)
     if criterion == "auto" and first.name == "ebic":
         seconds = _WIDE_SECONDS if options.time_limit is None and task.capped else options.time_limit

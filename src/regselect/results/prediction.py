@@ -42,8 +42,8 @@ def require_possible(interval: str | None, scale: str, *, absorbed: bool) -> Non
         raise RegselectError(f"A new response has no value on the scale of the link. Leave out {option('scale')}.")
     if interval is not None and absorbed:
         raise RegselectError(
-            "Absorbed effects have no standard errors, so a model with them has no intervals for its predictions. "
-            "To get some, fit it with those factors as ordinary terms."
+            "Absorbed effects have no standard errors, so predictions that use them have no intervals. A kept factor "
+            "with many levels is absorbed too. For intervals, fit the factor as a term: fit('y ~ x + C(firm)', data)."
         )
 
 
