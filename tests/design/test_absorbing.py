@@ -168,13 +168,12 @@ def test_rivals_share_their_rows_whatever_they_absorb():
     assert_allclose(alike.designs[0].all_rows().x[:, 0], alike.designs[1].all_rows().x[:, 1])
 
 
-def test_raw_rows_are_refused_once_changed_or_pickled(monkeypatch):
+def test_raw_rows_are_refused_once_changed_or_pickled(monkeypatch, tmp_path):
     monkeypatch.setattr("regselect.design.scanning.passes.COPIED_CELLS", 0)
-    data = dict(panel(0).items())
-    data["a"] = a = np.array(data["a"])
-    design = build_design("y ~ a | f", pd.DataFrame(data, copy=False))
+    panel(0).to_csv(path := tmp_path / "panel.csv", index=False)
+    design = build_design("y ~ a | f", path)
     with pytest.raises(RegselectError, match="pickled"):
         pickle.loads(pickle.dumps(design)).absorbed.raw_rows()
-    a[0] += 1
+    panel(0).assign(a=lambda d: d.a[::-1].to_numpy()).to_csv(path, index=False)
     with pytest.raises(RegselectError, match="changed"):
         design.absorbed.raw_rows()
