@@ -45,7 +45,8 @@ def test_it_covers_the_models_of_select(formula, options):
     assert found.n_models == len(models)
     np.testing.assert_allclose(found.predict(CARS), weights @ [model.predict(CARS) for model in models])
     coefs = pd.DataFrame([model.coef for model in models], columns=found.coef.index).fillna(0)
-    np.testing.assert_allclose(found.coef, weights @ coefs, atol=1e-9)
+    highest = found.coef.index.str.contains(":") | ("*" not in formula)  # main effects are centred
+    np.testing.assert_allclose(found.coef[highest], (weights @ coefs)[highest], atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,9 @@ def test_a_prior_counts_free_terms_only(prior, odds):
 def test_one_model_gives_its_own_intervals(draws):
     found = rs.average("mpg ~ wt + hp", CARS, keep=["wt", "hp"], draws=draws)
     pytest.importorskip("statsmodels")
-    np.testing.assert_allclose(found.intervals(0.9), found.models[0].to_statsmodels().conf_int(0.1))
+    np.testing.assert_allclose(
+        found.intervals(0.9, method="unconditional"), found.models[0].to_statsmodels().conf_int(0.1)
+    )
 
 
 def test_the_smallest_perfect_fit_takes_all_the_weight():

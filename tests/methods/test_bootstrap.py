@@ -33,6 +33,12 @@ def pairs(rng):
     [
         ({}, plain, "mpg ~ wt * hp + qsec + drat + disp", {}),
         ({}, plain, "mpg ~ wt + I(2 * wt) + hp + qsec - 1", {"criterion": "cp", "variance": "smallest"}),
+        ({}, plain, "mpg ~ . + offset(log(hp))", {"keep": ["am", "cyl"], "min_size": 1, "criterion": "sawa"}),
+        ({}, plain, "mpg ~ wt + hp + qsec + drat | gear + carb", {"criterion": "aicc"}),
+        ({}, plain, "carb ~ wt + hp + qsec + drat + offset(log(gear))", {"family": "poisson"}),
+        ({}, plain, "carb ~ wt + hp + qsec | cyl", {"family": "poisson"}),
+        ({}, plain, "cbind(gear - 2, 5 - gear) ~ wt + hp + qsec", {"criterion": "qaic"}),
+        ({}, plain, "hp ~ wt + qsec + drat", {"family": "negbin"}),
         ({"block": 5}, blocks, "mpg ~ wt + hp + qsec + drat", {"weights": "carb", "criterion": "schwarz"}),
         ({"cluster": np.arange(32) // 2}, pairs, "mpg ~ wt + hp + qsec + drat", {"keep": "drat", "max_size": 1}),
     ],
@@ -42,7 +48,12 @@ def test_it_agrees_with_a_loop_over_select(scheme, rows, formula, options):
     options = options | {"criterion": found.criterion}
     picks = [rs.select(formula, CARS.iloc[rows(rng)], top=1, **options).best for rng in streams(3, 12)]
     coefs = pd.DataFrame([pick.coef for pick in picks], columns=found.coef.index).fillna(0)
-    np.testing.assert_allclose(found.coef_draws, coefs, atol=1e-8)
+    if "wt:hp" in coefs:  # each main effect is taken at the mean of the other, in the data
+        wt, hp, both = CARS["wt"].mean(), CARS["hp"].mean(), coefs["wt:hp"]
+        coefs = coefs.assign(
+            Intercept=coefs["Intercept"] - wt * hp * both, wt=coefs["wt"] + hp * both, hp=coefs["hp"] + wt * both
+        )
+    np.testing.assert_allclose(found.coef_draws, coefs, rtol=1e-5, atol=1e-8)
     np.testing.assert_allclose(found.inclusion, [np.mean([t in p.terms for p in picks]) for t in found.inclusion.index])
     for model, share in zip(found.models, found.shares, strict=True):
         assert share == np.mean([pick.terms == model.terms for pick in picks])
@@ -58,12 +69,13 @@ def test_without_a_choice_the_intervals_are_the_textbook_ones(resample):
     found = rs.bootstrap(x, y, keep=["x0", "x1"], weights=weights, resample=resample, draws=600, seed=0)
     fitted = found.best.to_statsmodels()
     np.testing.assert_allclose(found.std_errors, fitted.bse, rtol=0.15)
-    for method in "percentile", "normal", "basic":
+    for method in "full", "percentile", "normal", "basic":
         np.testing.assert_allclose(found.intervals(0.9, method=method), fitted.conf_int(0.1), atol=0.005)
     expected = fitted.get_prediction(np.c_[np.ones(5), x[:5]], weights=1).summary_frame(0.1)
     for observation, kind, tolerance in (False, "mean", 0.012), (True, "obs", 0.3):
-        bounds = found.predict_intervals(x[:5], 0.9, observation=observation)[["lower", "upper"]]
-        np.testing.assert_allclose(bounds, expected[[f"{kind}_ci_lower", f"{kind}_ci_upper"]], atol=tolerance)
+        for method in "full", "percentile":
+            bounds = found.predict_intervals(x[:5], 0.9, observation, method=method)[["lower", "upper"]]
+            np.testing.assert_allclose(bounds, expected[[f"{kind}_ci_lower", f"{kind}_ci_upper"]], atol=tolerance)
 
 
 @pytest.mark.parametrize("rare", ["a", "c"])
@@ -74,9 +86,11 @@ def test_a_resample_that_loses_a_level_does_not_speak_of_it(rare):
     data = pd.DataFrame({"g": group, "x": rng.standard_normal(40)})
     data["y"] = group.map(effects) + 3 * data["x"] + 0.1 * rng.standard_normal(40)
     found = rs.bootstrap("y ~ g + x", data, draws=100, seed=0)
-    np.testing.assert_allclose(found.intervals(), np.repeat([[100], [100], [300], [3]], 2, axis=1), atol=0.5)
+    np.testing.assert_allclose(
+        found.intervals(method="percentile"), np.repeat([[100], [100], [300], [3]], 2, axis=1), atol=0.5
+    )
     assert found.coef_draws.isna().any().tolist() == [rare == "a", rare == "a", True, False]
-    bounds = found.predict_intervals({"g": ["a", "b", "c", "b"], "x": [0, 0, 0, np.nan]})
+    bounds = found.predict_intervals({"g": ["a", "b", "c", "b"], "x": [0, 0, 0, np.nan]}, method="percentile")
     np.testing.assert_allclose(bounds, np.repeat([[100], [200], [400], [np.nan]], 3, axis=1), atol=0.5)
     assert "lost a factor level" in found.notes[-1]
 

@@ -6,7 +6,8 @@ import pytest
 
 import regselect as rs
 from regselect import theory
-from regselect.linear.all_models.simulation import Roster
+from regselect.linear.all_models.by_size import BySize
+from regselect.linear.all_models.responses import _ModelList
 from regselect.methods.truth import ERRORS
 
 CARS = rs.datasets.mtcars()
@@ -46,18 +47,20 @@ def test_the_chance_of_the_true_model_is_the_exact_one(slope, options, chance, o
     assert table.loc["theil", "true"] + table.loc["theil", otherwise] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("enumerate_all", [True, False])
+@pytest.mark.parametrize("slower", [(), (BySize,), (BySize, _ModelList)])
 @pytest.mark.parametrize(
     ("formula", "rows", "options"),
     [
         ("mpg ~ wt * C(cyl) + hp + I(2 * hp) + qsec", 32, {"weights": "carb", "variance": 9.0}),
-        ("mpg ~ wt + hp + qsec + drat + disp + gear + carb", 10, {}),  # where Sawa's criterion is not monotone
+        ("mpg ~ wt + hp + qsec + drat + disp + gear + carb", 10, {"max_size": 7}),  # Sawa's is not monotone here
+        ("mpg ~ . + offset(log(hp))", 32, {"min_size": 2, "max_size": 6, "keep": "am", "convention": "sas"}),
+        ("mpg ~ wt + hp + qsec + drat | gear + am", 32, {"weights": "carb"}),
         ("mpg ~ . - 1", 8, {"max_size": 3, "keep": "drat", "convention": "sas"}),
     ],
 )
-def test_it_agrees_with_a_loop_over_select(formula, rows, options, enumerate_all, monkeypatch):
-    if not enumerate_all:
-        monkeypatch.setattr(Roster, "of", lambda *_: None)
+def test_it_agrees_with_a_loop_over_select(formula, rows, options, slower, monkeypatch):
+    for shortcut in slower:
+        monkeypatch.setattr(shortcut, "of", lambda *_: None)
     data, drawn = CARS[:rows], []
     mean, weights = (40 - 5 * data["wt"] - 0.03 * data["hp"]).to_numpy(), data.get(options.get("weights"), 1.0)
 

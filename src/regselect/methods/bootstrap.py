@@ -4,26 +4,40 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
-from scipy.linalg.lapack import dgels
 
 from regselect.design import build_design
-from regselect.errors import RegselectError, require_choice
+from regselect.errors import RegselectError, option, require_choice
+from regselect.families.distributions import distribution_of
+from regselect.families.fast_paths import Resamples, batched_resamples
+from regselect.inference.centring import Centring
+from regselect.inference.covariance import Errors
+from regselect.inference.resampling import (
+    Clusters,
+    Estimates,
+    Resample,
+    Resampler,
+    Scheme,
+    choose_at_once,
+    scaled_residuals,
+    scheme_for,
+    spread,
+)
 from regselect.keywords import SubsetKeywords
 from regselect.layout import Subset
 from regselect.limits import MAX_DRAWS, MAX_TOP
+from regselect.methods import wide
 from regselect.methods.choosing import requested
 from regselect.methods.options import Options, require_whole
 from regselect.methods.public import public_and_seeded, source_of
-from regselect.methods.repetition import Leash, Selector, repeat, require_room
-from regselect.methods.resampling import Clusters, Scheme, scaled_residuals, scheme_for
+from regselect.methods.repetition import Selector, default_draws, goal_of, repeat, require_room, unproven_remarks
 from regselect.methods.task import Task
-from regselect.qr import Fit, Triangle, least_squares
 from regselect.results.bootstrap import Bootstrap
-from regselect.search import best_by_criteria
+from regselect.results.mixture import Mixture
+from regselect.search.driver import search_for
+from regselect.search.repetition import Deadline
 from regselect.theory.checks import generator
 from regselect.wording import count
 
@@ -35,23 +49,23 @@ def bootstrap(
     formula: Any = None,
     data: Any = None,
     *,
-    draws: int = 1000,
+    draws: int | None = None,
     resample: str = "rows",
     cluster: Any = None,
     block: int | None = None,
     top: int = 10,
     **options: Unpack[SubsetKeywords],
 ) -> Bootstrap:
-    """Repeat the whole exact selection on resamples, to see how stable it is and to get intervals that allow for it.
+    """Repeat the whole exact selection on resamples, to see how stable it is.
 
     Parameters
     ----------
     formula, data
         As for `select`.
-    draws : int
-        How many resamples.
+    draws : int, optional
+        How many resamples. The default is 1,000, or for wide data as many as take a few seconds.
     resample : {"rows", "residuals"}
-        Draw whole rows; or keep the regressors and draw the full model's residuals, which needs errors of one variance.
+        Draw whole rows; or, for least squares with errors of one variance, the full model's residuals.
     cluster : str or array, optional
         Draw whole clusters, named by this column or these labels. `.` in a formula skips the column.
     block : int, optional
@@ -61,6 +75,10 @@ def bootstrap(
     **options
         See `regselect.Options`. After `time_limit` or Ctrl-C the result rests on the resamples that were finished.
 
+    Returns
+    -------
+    Bootstrap
+
     Examples
     --------
     >>> import regselect as rs
@@ -68,125 +86,128 @@ def bootstrap(
     >>> resampled.best.terms, resampled.inclusion.idxmax()
     (('wt', 'qsec'), 'wt')
     """
-    require_whole("draws", draws, 2, MAX_DRAWS)
+    if draws is not None:
+        require_whole("draws", draws, 2, MAX_DRAWS)
     require_whole("top", top, 1, MAX_TOP)
     require_choice("resample", resample, ("rows", "residuals"))
     settings, started = Options.of(options), time.perf_counter()
     requested(settings.criterion, several=False)
-    design = build_design(formula, data, replace(settings, cluster=cluster).specification)
-    task = Task.of(design, settings, started=started, source=source_of(data))
-    design, rng = task.design, generator(task.options.seed)
+    clustered = replace(settings, cluster=cluster)  # the task is not told, as the choice of model is not to change
+    task = Task.of(
+        build_design(formula, data, clustered.specification), settings, started=started, source=source_of(data)
+    )
+    design, rng, selector = task.design, generator(settings.seed), Selector.of(task)
+    if block is not None:
+        require_whole("block", block, 1, max(design.n_obs // 2, 1))
+    draws = int(draws or default_draws(task))
     require_room(draws * len(design.column_names), "The resampled coefficients", "Ask for fewer draws.")
-    rows = design.all_rows()
-    scheme = scheme_for(design, rows, resample, block)
-    best = _choice_on_the_data(task)
+    scheme = scheme_for(design, task.family, task.likelihood, resample, block and int(block))
+    best, proven, proven_size = _choice_on_the_data(task)
 
-    repetition = _Repetition(scheme, Selector.of(task), design.triangle, int(rng.integers(2**63)))
-    outcomes, stopped_by = repeat(task, repetition, range(draws), draws, "Resampling")
+    shortcut = None if task.capped else batched_resamples(goal_of(task), settings.variance, design, task.likelihood)
+    job = _Resampling(scheme, Resampler.of(design, task.family), selector, shortcut, int(rng.integers(2**63)))
+    size = shortcut.batch_size if shortcut else 1
+    starts = range(0, draws, size)
+    batches, stopped_by = repeat(
+        task, job, (range(at, min(at + size, draws)) for at in starts), len(starts), "Resampling"
+    )
+    outcomes = [outcome for batch in batches for outcome in batch]
     found = [outcome for outcome in outcomes if outcome is not None]
     if len(found) < 2:
         raise _too_few(len(outcomes), stopped_by)
 
-    tally = Counter(draw.terms for draw in found).most_common()
-    inclusion = np.bincount([term for draw in found for term in draw.terms], minlength=len(design.terms)) / len(found)
-    scoring, (first, *models) = task.models([best, *(task.problem.subset_of(terms) for terms, _ in tally)])
-    fitted = design.fit(best.terms)
+    tally = Counter(draw.members for draw in found).most_common()
+    members = np.array([np.frombuffer(model, dtype=np.int8) for model, _ in tally])
+    shares, inclusion = np.array([times for _, times in tally]) / len(found), np.ones(len(design.terms))
+    inclusion[task.problem.free] = [times for _, times in tally] @ members.astype(np.int64) / len(found)
+    deviances, ranks = task.problem.refit(members)
+    subsets = map(task.problem.subset, members, ranks.tolist(), deviances.tolist())
+    scoring, (first, *models) = task.models([best, *subsets])
+    fit, centring = scoring.fit(best.terms), Centring.of(design)
+    coef, infinite = spread(fit, design.layout), spread(replace(fit, beta=first.coef.to_numpy()), design.layout)
+    additive = distribution_of(task.family).additive
     return Bootstrap(
         models=tuple(models),
-        shares=tuple(times / len(found) for _, times in tally),
+        shares=tuple(shares.tolist()),
         top=int(top),
         remarks=tuple(_remarks(scheme, found, len(outcomes), draws, stopped_by)),
         best=first,
         scoring=scoring,
         _best=best,
-        proven=True,
+        proven=proven,
+        proven_size=proven_size,
         scheme=scheme.description,
         _inclusion=inclusion,
-        _coef=_spread(fitted, fitted.beta, design.triangle),
-        _draws=np.array([draw.coef for draw in found]),
-        _blind=tuple((number, direction) for number, draw in enumerate(found) for direction in draw.blind),
-        _errors=rng.choice(scaled_residuals(fitted, rows), len(found)),
+        _coef=np.where(centring.reached(np.isnan(infinite)), np.nan, centring.centred(coef)),
+        _centring=centring,
+        _mixture=Mixture.of(scoring, best.terms, np.ones(1), coef[None]),
+        _errors=clustered.errors if isinstance(scheme, Clusters) else Errors(),
+        _block=int(block or 1),
+        _draws=np.array([draw.estimates.coef for draw in found]),
+        _blind=tuple((at, direction) for at, draw in enumerate(found) for direction in draw.estimates.blind),
+        _infinite=tuple((at, place) for at, draw in enumerate(found) for place in draw.estimates.infinite),
+        _residuals=rng.choice(scaled_residuals(design, task.family, fit), len(found)) if additive else None,
     )
 
 
 class _Draw(NamedTuple):
-    terms: tuple[int, ...]
-    coef: np.ndarray  # NaN for a column that is all zeros in this resample
-    blind: list[np.ndarray]  # changes of the coefficients that the data can see and this resample cannot
-    perfect: bool
+    members: bytes
+    estimates: Estimates
+    perfect: bool = False
+    proven: bool = True
 
 
 @dataclass(frozen=True, eq=False)
-class _Repetition:
-    """Draws a resample by its number, and selects a model for it."""
+class _Resampling:
+    """Draws resamples by their numbers, and selects a model for each."""
 
     scheme: Scheme
+    resampler: Resampler
     selector: Selector
-    original: Triangle
+    shortcut: Resamples | None
     entropy: int
 
-    def __call__(self, number: int, leash: Leash) -> _Draw | None:
-        triangle, layout = self.scheme.draw(np.random.default_rng([self.entropy, number])), self.selector.layout
-        (chosen,), _ = self.selector.choose(triangle, leash)
-        if chosen is None:
+    def __call__(self, numbers: range, deadline: Deadline) -> list[_Draw | None]:
+        resamples = [self.scheme.draw(np.random.default_rng([self.entropy, number])) for number in numbers]
+        if self.shortcut is None:
+            return [self._search(resample, deadline) for resample in resamples]
+        picks, coefs = choose_at_once(self.shortcut, resamples)
+        settled = picks.proven[0] & ~np.isnan(picks.scores[0])
+        return [
+            _Draw(bytes(members), Estimates(coef)) if sure else self._search(resample, deadline)
+            for resample, members, coef, sure in zip(resamples, picks.members[0], coefs, settled, strict=True)
+        ]
+
+    def _search(self, resample: Resample, deadline: Deadline) -> _Draw | None:
+        likelihood = self.resampler.likelihood(resample)
+        picks = self.selector(likelihood, deadline)
+        members, _, deviance, score, _, proven = (values[0, 0] for values in picks)
+        if np.isnan(score):
             return None
-        inside = np.zeros(layout.n_terms, dtype=bool)
-        inside[list(chosen.terms)] = True
-        vanished = self.present & ~triangle.r[:, 1:-1].any(axis=0)  # such as the dummy of a lost level
-        coef, blind = self._fit(triangle, (inside[layout.term_of] & ~vanished).nonzero()[0], chosen.n_coefs)
-        coef[int(layout.intercept) :][vanished] = np.nan
-        return _Draw(chosen.terms, coef, blind, chosen.deviance == 0)
-
-    @cached_property
-    def present(self) -> Any:
-        return self.original.r[:, 1:-1].any(axis=0)
-
-    def _fit(self, triangle: Triangle, columns: np.ndarray, rank: int) -> tuple[np.ndarray, list[np.ndarray]]:
-        intercept = self.selector.layout.intercept
-        if 0 < rank == len(columns) + intercept:  # nothing is aliased, as in most resamples
-            picks, coef = np.append([0] * intercept, columns + 1).astype(int), np.zeros(triangle.r.shape[1] - 1)
-            coef[picks] = dgels(triangle.r[:, picks], triangle.r[:, -1])[1][: len(picks)]
-            return coef[1 - intercept :], []
-        columns = least_squares(self.original, columns, intercept).columns
-        fit = least_squares(triangle, columns, intercept)
-        blind = [_blind_direction(triangle, fit, lost) for lost in np.setdiff1d(columns, fit.columns)]
-        return _spread(fit, fit.beta, triangle), blind
+        estimates = self.resampler.estimates(resample, likelihood, likelihood.problem.subset(members, 0, 0.0).terms)
+        return _Draw(bytes(members), estimates, deviance == 0, proven)
 
 
-def _spread(fit: Fit, values: np.ndarray, triangle: Triangle) -> np.ndarray:
-    """A value for each coefficient of the fit, among zeros for the other columns."""
-    spread = np.zeros(triangle.r.shape[1] - 2 + fit.intercept)
-    spread[: int(fit.intercept)] = values[: int(fit.intercept)]
-    spread[fit.columns + fit.intercept] = values[int(fit.intercept) :]
-    return spread
-
-
-def _blind_direction(triangle: Triangle, fit: Fit, lost: int) -> np.ndarray:
-    """The combination of columns that is zero in this resample, as one of them is spanned by those of the fit."""
-    column = triangle.r[:, lost + 1]
-    relation = least_squares(Triangle(np.column_stack([triangle.r[:, :-1], column]), 0), fit.columns, fit.intercept)
-    direction = _spread(relation, relation.beta, triangle)
-    lengths = np.linalg.norm(triangle.r[:, 1 - fit.intercept : -1], axis=0)
-    direction[abs(direction) * lengths <= 1e-7 * np.linalg.norm(column)] = 0.0
-    direction[lost + fit.intercept] = -1.0
-    return direction
-
-
-def _choice_on_the_data(task: Task) -> Subset:
+def _choice_on_the_data(task: Task) -> tuple[Subset, bool, int | None]:
+    """The winner; whether it is proven; and for wide data, up to which size. Only there need it not be proven."""
     with task.resources() as resources:
-        outcome = best_by_criteria(task.problem, task.criteria, task.sample, top=1, resources=resources, **task.sizes)
-    if not (outcome.proven and task.variance_proven):
-        raise _too_few(0, outcome.stopped_by)
+        if task.capped:
+            limit = wide.SECONDS if resources.time_limit is None else min(resources.time_limit / 3, wide.SECONDS)
+            outcome, proven_size = wide.search_by_size(goal_of(task), replace(resources, time_limit=limit))
+        else:
+            outcome, proven_size = search_for(goal_of(task), resources), None
+    if not (task.variance_proven and (outcome.proven or (task.capped and outcome.stopped_by != "Ctrl-C"))):
+        raise _too_few(0, outcome.stopped_by or "the time limit")
     if outcome.winners[0] is None:
-        raise task.no_model()
-    return outcome.winners[0]
+        raise task.no_model(stopped=not outcome.proven)
+    return outcome.winners[0], outcome.proven, proven_size
 
 
 def _too_few(n_finished: int, stopped_by: str | None) -> RegselectError:
     if stopped_by:
         return RegselectError(
             f"The bootstrap was stopped by {stopped_by} after {count(n_finished, 'resample')}, too few to use. "
-            "Give it longer, or make each search easier with max_size or fewer terms."
+            f"Give it longer, or make each search easier with {option('max_size')} or fewer terms."
         )
     return RegselectError("The resamples have no model that the criterion can score. Widen the size limits.")
 
@@ -194,17 +215,25 @@ def _too_few(n_finished: int, stopped_by: str | None) -> RegselectError:
 def _remarks(scheme: Scheme, found: list[_Draw], n_finished: int, draws: int, stopped_by: str | None) -> Iterator[str]:
     if stopped_by:
         yield f"The bootstrap was stopped by {stopped_by} after {n_finished:,} of {draws:,} resamples."
+    yield from unproven_remarks(sum(not draw.proven for draw in found), len(found), "resample")
     if n_finished > len(found):
         yield f"Left out: {count(n_finished - len(found), 'resample')} with no model that the criterion could score."
-    if blind := sum(bool(draw.blind or np.isnan(draw.coef).any()) for draw in found):
+    estimates = [draw.estimates for draw in found]
+    lost = np.isnan([each.coef for each in estimates]).any(axis=1) | [bool(each.blind) for each in estimates]
+    if lost.any():
         yield (
-            f"{count(blind, 'resample')} lost a factor level, or otherwise could not estimate some coefficient. "
-            "Each interval uses the resamples that could estimate its quantity."
+            f"{count(int(lost.sum()), 'resample')} lost a factor level, or otherwise could not estimate some "
+            "coefficient. Each standard error uses the resamples that could."
+        )
+    if separated := sum(bool(each.infinite) for each in estimates):
+        yield (
+            f"In {count(separated, 'resample')} the chosen model predicted some rows perfectly (separation). A "
+            "coefficient that was ever infinite has no bootstrap standard error."
         )
     if perfect := sum(draw.perfect for draw in found):
         yield (
-            f"In {count(perfect, 'resample')} a model fitted perfectly. If that is for want of distinct rows, "
-            "large models are chosen too often: consider max_size, or resample='residuals'."
+            f"In {count(perfect, 'resample')} a model fitted perfectly. If that is for want of distinct rows, large "
+            f"models are chosen too often: consider {option('max_size')} or {option('resample', 'residuals')}."
         )
     if isinstance(scheme, Clusters) and scheme.n_clusters < _FEWEST_CLUSTERS:
-        yield f"With only {scheme.n_clusters} clusters the intervals are likely to be too narrow."
+        yield f"With only {scheme.n_clusters} clusters, the standard errors are likely to be too small."

@@ -1,29 +1,30 @@
-"""Repeat the whole exact selection many times: what `bootstrap` and `simulate` share."""
+"""What `bootstrap`, `simulate` and `validate` share: the selection of a task, made again on other data."""
 
-import contextlib
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Self
 
-from threadpoolctl import threadpool_limits
+import numpy as np
 
 from regselect.criteria import Criterion, Sample
-from regselect.errors import RegselectError
-from regselect.families import family_named
-from regselect.layout import Layout, Subset
+from regselect.errors import RegselectError, option
+from regselect.families import Family
+from regselect.inference.wald import Wald
+from regselect.likelihood import Likelihood
 from regselect.limits import MAX_RESAMPLED_CELLS
-from regselect.linear.least_squares import LeastSquares
+from regselect.methods import wide
 from regselect.methods.progress import ProgressDisplay
 from regselect.methods.task import Task, sample_of
-from regselect.qr import Triangle
-from regselect.search import Resources, best_by_criteria
-from regselect.search.resources import Clock
-from regselect.search.workers import run_in_order
+from regselect.search import Outcome, Resources, repetition
+from regselect.search.driver import search_briefly, search_for
+from regselect.search.goals import Ranking
+from regselect.search.repetition import Deadline, Picks, Stopped
+from regselect.wording import count
 
-_TASK_SECONDS = 0.1
-_PYTHON_SECONDS = 0.002  # a search this short is mostly Python, which threads only slow down
+DRAWS = 1000  # by default
+_FEWEST_DRAWS = 20  # by default, however wide the data
+_STEPS = 2  # of the exact search, for each draw from wide data
 
 
 def require_room(cells: int, what: str, remedy: str) -> None:
@@ -32,96 +33,84 @@ def require_room(cells: int, what: str, remedy: str) -> None:
         raise RegselectError(f"{what} would take {cells:,} numbers; the limit is {MAX_RESAMPLED_CELLS:,}. {remedy}")
 
 
-class Stopped(Exception):
-    """Time is up for a task."""
+def goal_of(task: Task, criteria: Iterable[Criterion] | None = None) -> Ranking:
+    """The best model by each of the task's criteria, or by some that share a likelihood."""
+    criteria = tuple(criteria or task.criteria)
+    return Ranking(task.likelihood_for(criteria[0]).problem, criteria, task.sample, 1, (task.min_size, task.max_size))
 
 
-@dataclass(frozen=True)
-class Leash:
-    """Stops a task's searches. On a thread it sees the caller's clock; in another process it has the time left."""
+def search_once(goal: Ranking, steps: int | None, resources: Resources) -> Outcome:
+    """An exact search; or for wide data, where that might never end, one of so many steps of a few milliseconds."""
+    if steps is None:
+        return search_for(goal, resources)
+    return search_briefly(goal, steps if goal.problem.root_seconds < 0.01 * steps else 0)
 
-    clock: Clock
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Leash._for, (self.clock.remaining,)
+def default_draws(task: Task) -> int:
+    """For wide data, as many as take a few seconds, by an estimate that is the same on every machine."""
+    if not task.capped:
+        return DRAWS
+    problem = task.problem
+    cells = problem.n_free * problem.rows_per_fit
+    seconds = (0.005 + 1e-9 * cells * (problem.n_obs + 300)) * math.sqrt(len(task.criteria))
+    return int(np.clip(round(wide.SECONDS / seconds, -1), _FEWEST_DRAWS, DRAWS))
 
-    @staticmethod
-    def _for(seconds: float) -> "Leash":
-        return Leash(Clock(Resources(seconds)))
 
-    def check(self, *_: object) -> None:
-        if not self.clock.remaining:
-            raise Stopped
-
-    def resources(self) -> Resources:
-        self.check()
-        left = self.clock.remaining
-        return Resources(left if left < math.inf else None, threads=1, on_progress=self.check)
+def unproven_remarks(n_unproven: int, n_all: int, noun: str) -> list[str]:
+    """A note on the searches of wide data that were cut short, if any were."""
+    if not n_unproven:
+        return []
+    return [
+        f"With so many columns each {noun} gets a short search. Its winner is the best found, and in {n_unproven:,} of "
+        f"{count(n_all, noun)} it is not proven best. With {option('max_size')} every search runs to its proof."
+    ]
 
 
 @dataclass(frozen=True)
 class Selector:
-    """What `select` does once it has a factor. `auto` stays as it was settled on the original data."""
+    """What `select` does once it has a likelihood. `auto` and the limits on size stay as the task settled them."""
 
-    layout: Layout
+    family: Family
     criteria: tuple[Criterion, ...]
     variance: str | float
-    sizes: dict[str, Any]
+    sizes: tuple[int, int | None]
+    steps: int | None
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        return cls(task.design.layout, task.criteria, task.options.variance, task.sizes)
+        if any(isinstance(criterion, Wald) for criterion in task.criteria):
+            raise RegselectError(
+                "The criterion 'wald' rests on the errors of the data themselves, so it cannot be repeated on drawn "
+                "data. Choose another, or see how it predicts with validate."
+            )
+        sizes = task.min_size, task.max_size
+        return cls(task.family, task.criteria, task.options.variance, sizes, _STEPS if task.capped else None)
 
-    def choose(self, triangle: Triangle, leash: Leash) -> tuple[tuple[Subset | None, ...], Sample]:
-        """Each criterion's proven winner, or None where it can score no model."""
-        likelihood = LeastSquares(triangle, self.layout)
+    def __call__(self, likelihood: Likelihood, deadline: Deadline) -> Picks:
+        """Each criterion's winner, for one data set."""
         problem = likelihood.problem
-        sample, proven = sample_of(family_named("gaussian"), likelihood, self.variance, leash.resources())
-        outcome = best_by_criteria(problem, self.criteria, sample, top=1, resources=leash.resources(), **self.sizes)
-        if not (proven and outcome.proven):
+        sample, proven = sample_of(self.family, likelihood, self.variance, deadline.resources())
+        outcome = search_once(Ranking(problem, self.criteria, sample, 1, self.sizes), self.steps, deadline.resources())
+        if not proven or outcome.stopped_by:
             raise Stopped
-        return outcome.winners, sample
+        members = np.zeros((len(self.criteria), likelihood.layout.n_terms), dtype=np.int8)
+        ranks, (deviance, scores) = np.zeros(len(members), dtype=np.int64), np.full((2, len(members)), np.nan)
+        for at, (criterion, winner) in enumerate(zip(self.criteria, outcome.winners, strict=True)):
+            if winner:
+                members[at, list(winner.terms)], ranks[at] = 1, winner.n_coefs - problem.base_rank
+                deviance[at], scores[at] = winner.deviance, _score(criterion, winner.deviance, winner.n_coefs, sample)
+        shared = (np.full(len(members), value) for value in (sample.null_deviance, outcome.proven))
+        return Picks(*(values[:, None] for values in (members[:, problem.free], ranks, deviance, scores, *shared)))
 
 
 def repeat(
-    task: Task, function: Callable[[Any, Leash], Any], items: Iterable[Any], n_items: int, what: str
+    task: Task, job: Callable[[Any, Deadline], Any], items: Iterable[Any], n_items: int, doing: str
 ) -> tuple[list[Any], str | None]:
-    """`function(item, leash)` for the items in order, as far as time allows; and what stopped it, if anything did.
-
-    The first few are timed here, to size the tasks. That never changes a result.
-    """
-    results: list[Any] = []
-    pending = iter(items)
-    display = ProgressDisplay(task.options.progress)
-    with task.resources() as resources, display, threadpool_limits(1), Clock(resources) as clock:
-        seconds = _TASK_SECONDS
-        while len(results) < min(n_items, 1 if seconds > _TASK_SECONDS else 3) and clock.remaining:
-            started = clock.elapsed
-            results += _each(function, [next(pending)], Leash(clock))
-            seconds = max(clock.elapsed - started, 1e-5)
-        if seconds < _PYTHON_SECONDS and resources.executor is None:
-            clock.resources = replace(resources, threads=1)
-        size = 1 + int(_TASK_SECONDS / seconds)
-        batches = ((function, batch, Leash(clock)) for batch in _batched(pending, size))
-        try:
-            for found in run_in_order(_each, batches, clock):
-                results += found
-                display.show(f"{what}: {len(results) / n_items:.0%}.")
-                if len(found) < size:
-                    break
-            stopped_by = clock.stopped_by
-        finally:
-            clock.stop("the end of the job")  # for any task that is still running on a thread
-    return results, stopped_by if len(results) < n_items else None
+    """Run a job on the task's resources, with its progress on display."""
+    with task.resources() as resources, ProgressDisplay(task.options.progress) as display:
+        return repetition.repeat(job, items, n_items, resources, lambda share: display.show(f"{doing}: {share:.0%}."))
 
 
-def _batched(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
-    return iter(lambda: list(islice(items, size)), [])
-
-
-def _each(function: Callable[[Any, Leash], Any], batch: list[Any], leash: Leash) -> list[Any]:
-    results = []
-    with contextlib.suppress(Stopped):
-        for item in batch:
-            results.append(function(item, leash))
-    return results
+def _score(criterion: Criterion, deviance: float, k: int, sample: Sample) -> float:
+    """A perfect fit wins though it may have no score."""
+    return float(np.nan_to_num(criterion.score(deviance, k, sample), nan=-np.inf, neginf=-np.inf))

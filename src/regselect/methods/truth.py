@@ -12,9 +12,14 @@ import pandas as pd
 from regselect.data import open_table
 from regselect.design import Design, Rows, build_design
 from regselect.design.inputs import as_table, as_vector
-from regselect.errors import RegselectError, require_choice
+from regselect.design.portable import raw_rows
+from regselect.errors import RegselectError, option, require_choice
+from regselect.families import Family, family_for
+from regselect.families.distributions import distribution_of
+from regselect.families.links import IDENTITY
+from regselect.inference.folds import linear_predictor
 from regselect.methods.options import Options, call_users
-from regselect.methods.rivals import unpack
+from regselect.methods.rivals import Rival, rival_of
 from regselect.results.model import Model, estimates_of
 
 Errors = Callable[[np.random.Generator, tuple[int, int]], np.ndarray]
@@ -26,14 +31,29 @@ ERRORS: dict[str, Errors] = {  # each has mean 0 and variance 1
     "uniform": lambda rng, shape: rng.uniform(-math.sqrt(3), math.sqrt(3), shape),
     "exponential": lambda rng, shape: rng.standard_exponential(shape) - 1,
 }
-_OF_THE_DESIGN = ("response", "keep", "requires", "weights", "intercept", "read")
+_OF_THE_DESIGN = [
+    "response",
+    "keep",
+    "requires",
+    "weights",
+    "intercept",
+    "read",
+    "family",
+    "link",
+    "offset",
+    "trials",
+    "absorb",
+    "unit",
+    "time",
+]
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
     design: Design  # the candidates
-    rows: Rows  # with the true mean as the response
-    sd: float
+    family: Family
+    mean: np.ndarray  # of each row's response; for the binomial, the probability of a success
+    sd: float  # NaN where the mean fixes the spread
 
     @classmethod
     def of(cls, formula: Any, data: Any, truth: Any, sd: Any, options: Options) -> "Truth":
@@ -41,26 +61,42 @@ class Truth:
         if sd is not None and not (isinstance(sd, Real) and 1e-100 < float(sd) < 1e100):
             raise RegselectError(f"sd must be a positive number, not {sd!r}.")
         formula, truth = (_model(given) or given for given in (formula, truth))
-        if isinstance(formula, Model) or hasattr(formula, "fittedvalues"):
-            design, rows, variance = _of_model(formula, data, truth, options)
+        if _is_fitted(formula):
+            world = _of_model(formula, data, truth, options)
         elif formula is None or isinstance(formula, str):
             data = data if data is None or not isinstance(truth, str) else open_table(as_table(data), options.read)
-            design, rows, variance = _of_table(formula, data, truth, options)
+            world = _of_table(formula, data, truth, _with_family_of(truth, options))
         else:
-            design, rows, variance = _of_arrays(formula, data, truth, options)
-        if sd is None and not variance > 0:
+            world = _of_arrays(formula, data, truth, _with_family_of(truth, options))
+        world._require_possible_means()
+
+        title, meaning = world.family.title, distribution_of(world.family).sd_meaning
+        if meaning is None and sd is not None:
+            raise RegselectError(f"In {title} the mean fixes the spread. Leave out {option('sd')}.")
+        if meaning is None:
+            return replace(world, sd=math.nan)
+        if sd is None and not (world.sd > 0 or (world.sd == 0 and not world.family.continuous)):
             raise RegselectError(
-                "Give sd, the standard deviation of the errors around the true mean; or give as truth a fitted model, "
-                "or its formula, that leaves an estimate of it."
+                f"Give {option('sd')}, {meaning}; or give as the truth a fitted model, or its formula, that leaves an "
+                "estimate of it."
             )
-        return cls(design, rows, float(sd or math.sqrt(variance)))
+        return replace(world, sd=float(sd or world.sd))
+
+    def _require_possible_means(self) -> None:
+        with np.errstate(all="ignore"):
+            impossible = ~np.isfinite(self.family.link.predictor(self.mean))
+        if impossible.any():
+            raise RegselectError(
+                f"A true mean of {self.mean[impossible][0]:g} is out of the reach of {self.family.title}. Give "
+                f"{option('truth')} a formula or a fitted model, or means that are strictly inside the family's range."
+            )
 
 
-def sampler(errors: Any) -> Errors:
-    """Errors by name, or a user's function with its output checked."""
+def sampler(errors: Any) -> Errors | None:
+    """Errors by name, or a user's function with its output checked. None for the default."""
     if not callable(errors):
         require_choice("errors", errors, ERRORS)
-        return ERRORS[errors]
+        return None if errors == "normal" else ERRORS[errors]
 
     def checked(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         values = np.asarray(call_users("errors", errors, rng=rng, shape=shape))
@@ -76,16 +112,27 @@ def _model(given: Any) -> Model | None:
     return best if isinstance(best, Model) else None
 
 
-def _of_model(model: Any, data: Any, truth: Any, options: Options) -> tuple[Design, Rows, float]:
+def _is_fitted(given: Any) -> bool:
+    return isinstance(given, Model) or (not isinstance(given, pd.DataFrame) and hasattr(given, "fittedvalues"))
+
+
+def _with_family_of(truth: Any, options: Options) -> Options:
+    """A fitted truth brings its family, unless another is named."""
+    if options.family or not _is_fitted(truth):
+        return options
+    family = estimates_of(truth).family if isinstance(truth, Model) else rival_of(truth, "The truth").family
+    return replace(options, family=family.name, link=options.link or family.link.name)
+
+
+def _of_model(model: Any, data: Any, truth: Any, options: Options) -> Truth:
     given = [name for name in _OF_THE_DESIGN if not _is_default(options, name)]
     if data is not None or truth is not None or given:
         raise RegselectError(
-            "A model passed first brings its own candidates, rows and truth. To change any of them, pass a formula and "
-            "data, and the model as truth=."
+            "A model passed first brings its own candidates, rows, family and truth. To change any of them, pass a "
+            "formula and data, and the model as truth=."
         )
-    design, terms = unpack(model, "The model")
-    fit, rows = design.fit(terms), design.all_rows()
-    return design, replace(rows, y=fit.predict(rows.x)), fit.rss / max(design.n_obs - fit.rank, 1)
+    rival = rival_of(model, "The model")
+    return Truth(rival.design, rival.family, *_fitted(rival))
 
 
 def _is_default(options: Options, name: str) -> bool:
@@ -93,41 +140,54 @@ def _is_default(options: Options, name: str) -> bool:
     return type(value) is type(default) and value == default
 
 
-def _of_table(formula: str | None, data: Any, truth: Any, options: Options) -> tuple[Design, Rows, float]:
+def _of_table(formula: str | None, data: Any, truth: Any, options: Options) -> Truth:
     design = build_design(formula, data, options.specification)
-    rows = design.all_rows()
+    family, rows = family_for(design, options.family, options.link), raw_rows(design)
     if truth is None:
-        return design, rows, math.nan
+        return Truth(design, family, family.observed(rows), math.nan)
     if isinstance(truth, str):
-        source = build_design(truth, data, Options(weights=options.weights, read=options.read).specification)
-        fit = source.fit(terms := tuple(range(len(source.terms))))
-        index, x = source.matrix(data, terms)
-        mean, variance = pd.Series(fit.predict(x), index), fit.rss / max(source.n_obs - fit.rank, 1)
+        source = build_design(truth, data, replace(options, response=None, keep=(), requires=None).specification)
+        response, own = source.response, source.all_rows()
+        mean, sd = _fitted(Rival(source, tuple(range(len(source.terms))), family))
+        mean = pd.Series(mean, own.positions).reindex(rows.positions).to_numpy()
     else:
-        mean, variance = _stated(truth, data)
-        source = estimates_of(truth).encoder if isinstance(truth, Model) else design
-    if source.response != design.response:
-        raise RegselectError(f"The truth explains {source.response!r}, and the candidates {design.response!r}.")
-    return design, replace(rows, y=_aligned(mean, rows)), variance
+        mean, sd = _stated(truth, data)
+        response = estimates_of(truth).encoder.response if isinstance(truth, Model) else design.response
+    if response != design.response:
+        raise RegselectError(f"The truth explains {response!r}, and the candidates {design.response!r}.")
+    return Truth(design, family, _aligned(mean, rows), sd)
 
 
-def _of_arrays(x: Any, y: Any, truth: Any, options: Options) -> tuple[Design, Rows, float]:
+def _of_arrays(x: Any, y: Any, truth: Any, options: Options) -> Truth:
     if isinstance(truth, str) or (truth is None and y is None):
         raise RegselectError("After X, pass the true mean of each row, or a fitted model as truth=.")
-    mean, variance = _stated(y if truth is None else truth, x)
+    mean, sd = _stated(y if truth is None else truth, x)
     mean = as_vector(mean, "The true mean", x)
-    # A true mean may be constant, as no response may. Row numbers stand in for it, and show which rows are used.
-    design = build_design(x, np.arange(len(mean)), options.specification)
-    rows = design.all_rows()
-    return design, replace(rows, y=_aligned(mean[rows.y.astype(np.int64)], rows)), variance
+    # A true mean may be constant, as no response may. So the design gets other numbers, in every family's range.
+    design = build_design(x, np.random.default_rng(0).uniform(size=len(mean)), options.specification)
+    rows = raw_rows(design)
+    return Truth(design, family_for(design, options.family, options.link), _aligned(mean[rows.positions], rows), sd)
+
+
+def _fitted(rival: Rival) -> tuple[np.ndarray, float]:
+    """A model's mean for each of its own rows, and its estimate of `sd`."""
+    design, family, fit = rival.design, rival.family, rival.fit
+    family.require_estimate(fit, design, rival.likelihood)
+    eta = linear_predictor(family, fit, design, raw_rows(design), design.absorbed.codes if design.absorbed else ())
+    mean = family.link.mean(eta)
+    if family.link is not IDENTITY:  # separation leaves some means at the very end of their range
+        mean = np.clip(mean, 1e-12, family.link.mean(np.array(np.inf)) * (1 - 1e-12))
+    return mean, distribution_of(family).sd_of(family.dispersion(fit, design.n_obs, None)[0], fit.theta)
 
 
 def _stated(truth: Any, data: Any) -> tuple[Any, float]:
-    """The mean, and the error variance if the truth comes with one."""
+    """The mean, and `sd` if the truth comes with it."""
     if isinstance(truth, Model):
-        return truth.predict(data), truth.variance
-    if hasattr(truth, "fittedvalues"):  # statsmodels
-        return truth.fittedvalues, float(truth.scale)
+        return truth.predict(data), distribution_of(estimates_of(truth).family).sd_of(truth.variance, truth.theta)
+    if _is_fitted(truth):  # by statsmodels
+        mean, sd = _fitted(rival_of(truth, "The truth"))
+        labels = getattr(truth.fittedvalues, "index", None)
+        return mean if labels is None else pd.Series(mean, labels), sd
     return truth, math.nan
 
 

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from regselect.errors import require_choice
 from regselect.inference.covariance import tail_probability
-from regselect.results.descriptions import mention
+from regselect.results.base import Outline
+from regselect.results.descriptions import answer, subject
 from regselect.results.uncertainty import Uncertainty
-from regselect.wording import count
+from regselect.wording import count, percent
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +49,10 @@ class Average(Uncertainty):
 
     @property
     def std_errors(self) -> pd.Series:
-        """Unconditional standard errors: √Σ w (se² + (b − b̄)²), which adds the spread between the models."""
+        """Unconditional standard errors: √Σ w (se² + (b − b̄)²), which adds the spread between the models.
+
+        Under Zellner's prior they are the posterior standard deviations.
+        """
         return self._by_column(np.sqrt(self._variance), "std_error")
 
     @property
@@ -60,28 +65,27 @@ class Average(Uncertainty):
         """The Monte Carlo standard error of `coef`; zero if the sum is exact."""
         return self._by_column(self._coef_error, "coef_error")
 
-    def intervals(self, level: float = 0.95) -> pd.DataFrame:
-        """`lower` and `upper`: each estimate ± t × its unconditional standard error, on n − `mean_n_coefs` degrees."""
-        margin = -stdtrit(self.n_obs - self.mean_n_coefs, tail_probability(level)) * self.std_errors
-        return pd.DataFrame({"lower": self.coef - margin, "upper": self.coef + margin})
+    def intervals(self, level: float = 0.95, *, method: str = "full") -> pd.DataFrame:
+        """Bounds for each coefficient.
 
-    def predict(self, data: Any) -> pd.Series:
-        """The weighted average of all models' predictions. A row with a missing value gives NaN."""
-        index, x = self._regressors(data)
-        return pd.Series(x @ self._coef, index, name=self.scoring.design.response)
+        Parameters
+        ----------
+        level : float
+        method : {"full", "unconditional"}
+            The default is the robust interval of the model with every term, widened to hold the estimate. It keeps its
+            level whatever the true coefficients are. `"unconditional"` is the estimate ± t × `std_errors`, on
+            n − `mean_n_coefs` degrees of freedom; it covers weak or confounded effects far less often than it claims.
 
-    def headline(self) -> str:
-        how = f"all {count(self.n_models or 0, 'model')}"
-        if not self.exact:
-            error = self._inclusion_error.max()
-            how = f"{self.draws:,} sampled models (Monte Carlo standard error of inclusion at most {error:.2g})"
-        return (
-            f"This is the average of {how}, weighted by {self.scoring.criterion().title}. "
-            f"The best, {mention(self.best)}, has {self.shares[0]:.1%} of the weight."
-        )
-
-    def describe_estimates(self) -> str:
-        return "Averaged coefficients, with unconditional standard errors and 95% intervals"
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper`. They are NaN where no valid interval exists, and `notes` says why.
+        """
+        require_choice("method", method, ("full", "unconditional"))
+        if method == "full":
+            return self._full_intervals(level)
+        quantile = -stdtrit(self.n_obs - self.mean_n_coefs, tail_probability(level))
+        return self._bounds_frame(self._coef[:, None] + np.outer(np.sqrt(self._variance), [-quantile, quantile]))
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -92,3 +96,24 @@ class Average(Uncertainty):
             "inclusion_error": self.inclusion_error.to_dict(),
             "coef_error": self.coef_error.to_dict(),
         }
+
+    def _answer(self) -> Outline:
+        models, leader, doubt = f"all {count(self.n_models or 0, 'model')}", "The model with the most weight", ""
+        if not self.exact:
+            models, leader = f"{self.draws:,} sampled models", "Of those seen, the one with the most weight"
+            doubt = (
+                "It is not proven best, as not every model was seen. The Monte Carlo standard error of an inclusion "
+                f"weight is at most {self._inclusion_error.max():.2g}."
+            )
+        average = f"This is the average of {models} for {subject(self.scoring)}"
+        introduction = (
+            f"{average}, weighted by {self.scoring.criterion().title}. {leader}, {percent(self.shares[0])}, is"
+        )
+        return [*answer(introduction, self.best), doubt]
+
+    def _describe_estimates(self) -> str:
+        within = "its robust error" if self._errors.robust else "its error"
+        return (
+            "Inclusion is the weight of the models that have the term. An estimate is the weighted mean over all "
+            f"models, with 0 where it is left out; its standard error adds their spread to {within} in each."
+        )

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regselect.families.distributions import distribution_of
+from regselect.inference.true_model import VERDICTS
 from regselect.results.base import Grid, Outline, Result
-from regselect.wording import count, listing
+from regselect.results.descriptions import describe_data, subject
+from regselect.results.scoring import Scoring
+from regselect.wording import capitalised, count, listing, sentences
 
-VERDICTS = ("true", "too_large", "too_small", "other")
 _MEASURES = (*VERDICTS, "size", "loss", "prediction_error")
 
 
@@ -25,17 +28,20 @@ class Simulation(Result):
         The smallest of the candidates that come closest to the true mean.
     attainable : bool
         Whether that model contains the true mean.
+    family : str
     sd : float
-        The standard deviation of the errors.
+        The standard deviation of the errors, or what `simulate` takes for it in other families; NaN if there is none.
     """
 
     criteria: tuple[str, ...]
     true_terms: tuple[str, ...]
     attainable: bool
+    family: str
     sd: float
     errors: str
     n_obs: int
     notes: tuple[str, ...]
+    _scoring: Scoring
     _outcomes: Mapping[str, np.ndarray]  # each by criterion and draw; a verdict is its place in VERDICTS
 
     @property
@@ -47,7 +53,7 @@ class Simulation(Result):
         """A row for each criterion: means over the draws, each with its Monte Carlo standard error as `..._se`.
 
         `true`, `too_large`, `too_small` and `other` are shares: of picks that span the true model exactly; that span it
-        and more; that lie within it; and that both lack some of it and have more. `loss` is Sawa's Kullback-Leibler
+        and more; that lie within it; and that both lack some of it and have more. `loss` is the Kullback-Leibler
         loss per row, and `prediction_error` the mean squared error on new responses at the same rows.
         """
         columns = {}
@@ -69,7 +75,7 @@ class Simulation(Result):
         gaps = self._outcomes["prediction_error"] - self._outcomes["prediction_error"][self.criteria.index(predictor)]
         close = table.index[(gaps.mean(axis=1) <= 2 * self._standard_error(gaps)) & (table.index != predictor)]
         model, share = "true" if self.attainable else "closest", table["true"].max()
-        start = f"In {count(self.draws, 'simulated response')}, {finder} picks the {model} model"
+        start = f"In {count(self.draws, 'simulation')} of {subject(self._scoring)}, {finder} picks the {model} model"
         if len(self.criteria) == 1:
             return f"{start} {share:.1%} of the time."
         rivals = f" (within Monte Carlo error of it: {listing(close)})" if len(close) else ""
@@ -87,7 +93,7 @@ class Simulation(Result):
         worst = table[[f"{name}_se" for name in VERDICTS]].max(axis=None)
         return [
             self.headline(),
-            f"{count(self.n_obs, 'row')}; {self.errors} errors with standard deviation {self.sd:.5g}. {truth}",
+            sentences(describe_data(self._scoring), self._describe_spread(), truth),
             Grid(shown, "", formats | dict.fromkeys(("s.e.", "s.e. "), "#.2g")),
             "The first four columns are shares of picks: the true model, too large a one, too small a one, or any "
             f"other. Their Monte Carlo standard errors are at most {worst:.2g}. Loss is the mean Kullback-Leibler loss "
@@ -96,8 +102,14 @@ class Simulation(Result):
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("n_obs", "draws", "true_terms", "attainable", "sd", "errors", "notes")
+        names = ("n_obs", "draws", "true_terms", "attainable", "family", "sd", "errors", "notes")
         return {name: getattr(self, name) for name in names} | {"criteria": self.table().to_dict("index")}
+
+    def _describe_spread(self) -> str:
+        distribution = distribution_of(self._scoring.family)
+        if distribution.additive:
+            return f"The errors are {self.errors}, with standard deviation {self.sd:.4g}."
+        return f"{capitalised(distribution.sd_meaning)} is {self.sd:.4g}." if distribution.sd_meaning else ""
 
     def _standard_error(self, values: np.ndarray) -> np.ndarray:
         return values.std(axis=1, ddof=1) / np.sqrt(self.draws)

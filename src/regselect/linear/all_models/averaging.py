@@ -1,134 +1,144 @@
-"""The weighted sum over all models, exactly and in constant memory."""
+"""Averaging for least squares: a sum that costs O(1) a model, and a compiled Markov chain."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from regselect.linear.all_models.enumeration import count_models, models
-from regselect.linear.all_models.pooling import Orchard, Pool, Weighting
+from regselect.linear.all_models.regressors import Regressors
+from regselect.linear.all_models.subset_trees import SubsetTrees
+from regselect.linear.kernels import chain
+from regselect.linear.problem import LinearProblem
 from regselect.qr.reduction import r_factor
-from regselect.search.driver import best_by_criteria
-from regselect.search.resources import Clock, Resources
-from regselect.search.workers import run_in_order
+from regselect.search import Problem, Resources, best_by_criteria
+from regselect.search.averaging import Averager, Pool, Summation
+from regselect.search.enumeration import count_models, distinct
 
 _TAIL_TERMS, _WIDEST_TAIL_TERM = 12, 8
 _LEAST_RESIDUAL = 2e-5  # what other columns must leave of a tail's column, whose scatter squares the condition number
-_TASK_SECONDS = 0.05
 _LOST_WEIGHT = 1e-12  # models are only counted, not fitted, where a bound proves that together they weigh less
 _FEWEST_HEADS = 32  # for which it pays to look for such a bound
+_KNOTS = 1024
 
 
 @dataclass(frozen=True, eq=False)
-class Summation:
-    """A way to sum: every model of the other terms is a head, and goes with all subsets of the terms in the tail."""
+class LinearAverager(Averager):
+    regressors: Regressors
 
-    weighting: Weighting
-    tail: np.ndarray
-    n_heads: float = math.nan  # at most
+    most_seconds = 60.0  # a sum over about 32 terms
 
-    @classmethod
-    def quickest(cls, weighting: Weighting, seconds: float) -> Self | None:
-        """None if it would take longer than that, by an estimate that is the same on every machine."""
-        best, tail = None, _tail(weighting)
+    @property
+    def problem(self) -> LinearProblem:
+        return cast(LinearProblem, self.weighting.goal.problem)
+
+    def summation(self, seconds: float) -> "TreeSummation | None":
+        goal, best, tail = self.weighting.goal, None, _tail(self.problem, self.regressors)
         for length in dict.fromkeys([len(tail), len(tail) // 2, 0]):  # under a size limit, a tail is mostly waste
-            way = cls(weighting, np.sort(tail[:length]))
-            n_heads = count_models(weighting.goal, way.others, seconds / way.seconds_per_head)
-            if n_heads * way.seconds_per_head < seconds:
-                best = replace(way, n_heads=n_heads)
+            way = TreeSummation(self.weighting, math.nan, self.regressors, np.sort(tail[:length]))
+            n_heads = count_models(goal, way.listed_terms, seconds / way.seconds_each)
+            if n_heads * way.seconds_each < seconds:
+                best = replace(way, n_listed=n_heads)
                 seconds = best.seconds
-            if weighting.goal.last == weighting.goal.problem.max_rank:
+            if goal.last == goal.problem.max_rank:
                 break
         return best
 
     @property
-    def others(self) -> np.ndarray:
-        return np.setdiff1d(np.arange(len(self.weighting.goal.problem.free)), self.tail)
+    def seconds_per_sweep(self) -> float:
+        n_columns, height = self.problem.columns.vectors.shape
+        share = min(
+            self.weighting.goal.last / n_columns, 0.5
+        )  # of the terms that are in a model, and so likely to move
+        return 1e-9 * (3000 + n_columns * (200 + share * n_columns * (25 + height / 3)))
+
+    def advance(
+        self, members: np.ndarray, rngs: Sequence[np.random.Generator], sweeps: int
+    ) -> tuple[np.ndarray, list[list[Pool]]]:
+        problem, (current,), (rng,) = self.problem, members, rngs
+        draws, done = np.empty((sweeps, len(current)), dtype=np.int8), 0
+        work, odds = problem.work_area(len(problem.terms.of_column)), np.empty(len(current))
+        trial = members.copy(), np.empty(1), np.empty(1, dtype=np.int64)
+        while done < sweeps:
+            walk = problem.walk()
+            for term in np.flatnonzero(current).tolist():
+                walk.flip(term)
+            state = chain.Chain(walk.position, problem.terms, self._target, problem.columns, work, *trial, odds)
+            done += chain.run(state, int(rng.integers(2**32)), draws[done:])
+            current = walk.position.members
+        models, counts = distinct(draws)
+        pooling = TreeSummation(self.weighting, len(models), self.regressors, np.arange(0))
+        return current[None], [pooling.pools(models, problem.ranks(models), counts)]
+
+    @cached_property
+    def _target(self) -> chain.Target:
+        """Most criteria are linear in log RSS. For the others, interpolation errs far less than sampling does."""
+        problem = self.problem
+        low = math.log(max(problem.full_deviance, problem.exact_deviance))
+        knots, spacing = np.linspace(low, math.log(problem.null_deviance or 1.0) + 0.01, _KNOTS, retstep=True)
+        rss = np.r_[0.0, np.exp(knots + 1e-12)]
+        table = self.weighting.log_likelihood(rss, np.arange(self.weighting.goal.last + 2)[:, None])
+        beyond = np.full((problem.max_rank + 2 - len(table), len(rss)), np.nan)
+        return chain.Target(
+            np.vstack([table, beyond]), low, float(spacing), problem.exact_deviance, self.weighting.log_prior
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class TreeSummation(Summation):
+    """Only models of the terms outside the tail are listed. Each is a head, and goes with all the tail's subsets."""
+
+    regressors: Regressors
+    tail: np.ndarray
+    floor: float = -math.inf  # the log weight under which a model need only be counted
 
     @property
-    def widths(self) -> np.ndarray:
-        return (self.weighting.regressors.term_of == self.tail[:, None]).sum(axis=1)
+    def listed_terms(self) -> np.ndarray:
+        return np.setdiff1d(super().listed_terms, self.tail)
 
     @property
-    def seconds(self) -> float:
-        return self.n_heads * self.seconds_per_head
-
-    @property
-    def seconds_per_head(self) -> float:
-        goal, (n_columns, height) = self.weighting.goal, self.weighting.regressors.columns.vectors.shape
-        k = goal.problem.base_rank + min(goal.last, goal.problem.max_rank / 2) + self.widths.sum()
-        per_leaf = 10 + 2 * np.square(self.widths[-3:]).sum() / 3
+    def seconds_each(self) -> float:
+        goal, (n_columns, height) = self.weighting.goal, self.regressors.columns.vectors.shape
+        widths = (self.regressors.term_of == self.tail[:, None]).sum(axis=1)
+        always = np.count_nonzero(self.regressors.term_of == len(goal.problem.free))
+        k = min(goal.problem.base_rank, always) + min(goal.last, goal.problem.max_rank / 2) + widths.sum()
+        per_leaf = 10 + 2 * np.square(widths[-3:]).sum() / 3
         return 1e-9 * (500 + 20 * n_columns + k * k * (4 + height / 16) + per_leaf * 2 ** len(self.tail))
 
-    def run(self, clock: Clock, on_progress: Callable[[float], None]) -> tuple[Pool | None, bool]:
-        """The pool of all models, or None if there is none; and whether the clock allowed the sum to finish."""
-        unfinished, floor = 1, self._floor()  # the listing itself is unfinished
-
-        def tasks() -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-            nonlocal unfinished
-            for batch in self._batches():
-                unfinished += 1
-                yield *batch, floor
-            unfinished -= 1
-
-        pools: list[Pool] = []
-        n_light = 0
-        for done, (found, light) in enumerate(run_in_order(self._task, tasks(), clock), 1):
-            unfinished, n_light = unfinished - 1, n_light + light
-            pools = [Pool.of(pools + found, self.weighting.goal.top)] if found else pools
-            on_progress(min(done * self._heads_per_task / self.n_heads, 1.0))
-        return replace(pools[0], n_models=pools[0].n_models + n_light) if pools else None, not unfinished
-
-    def pools(self, heads: np.ndarray, ranks: np.ndarray, counts: np.ndarray | None = None) -> list[Pool]:
-        """Those heads with all their tails, as one pool or none. `counts` of sampled models replace their weights."""
-        orchard, found = Orchard(self.weighting, self.tail, self.widths, len(heads)), []
-        for rank, block in _blocks(ranks, orchard.capacity):
-            found += orchard.pools(heads[block], rank, None if counts is None else counts[block])
-        return [Pool.of(found, self.weighting.goal.top)] if found else []
-
-    def _task(self, heads: np.ndarray, ranks: np.ndarray, floor: float) -> tuple[list[Pool], int]:
-        """The pools of the heads that might have a model above the floor, and how many models the others have."""
-        if floor == -math.inf:
-            return self.pools(heads, ranks), 0
-        largest = heads.copy()
-        largest[:, self.tail] = 1
-        light = self.weighting.most(self.weighting.goal.problem.refit(largest)[0], ranks) < floor
-        counter, others = Orchard(self.weighting, self.tail, self.widths, 1), heads[light]
-        n_light = sum(counter.count(others[block], rank) for rank, block in _blocks(ranks[light], 256))
-        return self.pools(heads[~light], ranks[~light]), n_light
-
-    def _floor(self) -> float:
-        """The log weight under which a model is neither among the best few nor of any account."""
+    def prepared(self) -> "TreeSummation":
+        """With a floor, under which a model is neither among the best few nor of any account."""
         weighting, goal, problem = self.weighting, self.weighting.goal, self.weighting.goal.problem
-        if not (len(self.tail) and self.n_heads > _FEWEST_HEADS and problem.full_deviance):
-            return -math.inf
+        if not (len(self.tail) and self.n_listed > _FEWEST_HEADS and problem.full_deviance):
+            return self
         limits = {"top": goal.top, "min_size": goal.first, "max_size": goal.last}
         best = best_by_criteria(problem, goal.criteria, goal.sample, resources=Resources(threads=1), **limits).subsets
         if len(best) < goal.top:
-            return -math.inf
+            return self
         terms, k, rss = zip(*best, strict=True)
         known = weighting.log_likelihood(np.array(rss), np.array(k) - problem.base_rank)
         known += weighting.log_prior[[len(each) - len(problem.kept) for each in terms]]
-        return min(known.min() - 1, known.max() + math.log(_LOST_WEIGHT / self.n_heads / 2 ** len(self.tail)))
+        negligible = known.max() + math.log(_LOST_WEIGHT / self.n_listed / 2 ** len(self.tail))
+        return replace(self, floor=min(known.min() - 1, negligible))
 
-    @property
-    def _heads_per_task(self) -> int:
-        return math.ceil(_TASK_SECONDS / self.seconds_per_head)
+    def add_up(self, members: np.ndarray, ranks: np.ndarray) -> tuple[list[Pool], int]:
+        if self.floor == -math.inf:
+            return self.pools(members, ranks), 0
+        largest = members.copy()
+        largest[:, self.tail] = 1
+        light = self.weighting.most(self.weighting.goal.problem.refit(largest)[0], ranks) < self.floor
+        counter, others = SubsetTrees(self.weighting, self.regressors, self.tail, 1), members[light]
+        n_light = sum(counter.count(others[block], rank) for rank, block in _blocks(ranks[light], 256))
+        return self.pools(members[~light], ranks[~light]), n_light
 
-    def _batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        size, waiting = self._heads_per_task, []
-        for batch in models(self.weighting.goal, self.others):
-            waiting.append(batch)
-            if sum(len(ranks) for _, ranks in waiting) >= size:
-                heads, ranks = map(np.concatenate, zip(*waiting, strict=True))
-                whole = len(ranks) // size * size
-                yield from ((heads[i : i + size], ranks[i : i + size]) for i in range(0, whole, size))
-                waiting = [(heads[whole:], ranks[whole:])]
-        heads, ranks = map(np.concatenate, zip(*waiting, strict=True))
-        yield heads, ranks
+    def pools(self, heads: np.ndarray, ranks: np.ndarray, counts: np.ndarray | None = None) -> list[Pool]:
+        """Those heads with all their tails, as one pool or none. `counts` of sampled models replace their weights."""
+        trees, found = SubsetTrees(self.weighting, self.regressors, self.tail, len(heads)), []
+        for rank, block in _blocks(ranks, trees.capacity):
+            found += trees.pools(heads[block], rank, None if counts is None else counts[block])
+        return [Pool.of(found, self.weighting.goal.top)] if found else []
 
 
 def _blocks(ranks: np.ndarray, most: int) -> Iterator[tuple[int, np.ndarray]]:
@@ -138,12 +148,11 @@ def _blocks(ranks: np.ndarray, most: int) -> Iterator[tuple[int, np.ndarray]]:
         yield from ((rank, block) for block in np.array_split(alike, -(-len(alike) // most)))
 
 
-def _tail(weighting: Weighting) -> np.ndarray:
+def _tail(problem: Problem, regressors: Regressors) -> np.ndarray:
     """Terms that can join any model without making it aliased, ill-conditioned or redundant.
 
     The narrowest come first, and of those the weakest, so that the heads decide most of the fit.
     """
-    problem, regressors = weighting.goal.problem, weighting.regressors
     m, n_terms = len(regressors.term_of), len(problem.free)
     if m > problem.n_obs:
         return np.arange(0)

@@ -29,8 +29,10 @@ class Tree(NamedTuple):
 
 
 @entry
-def plant(source: Columns, term_of: np.ndarray, status: np.ndarray, work: Columns, tree: Tree, fit: np.ndarray) -> None:
-    """Put each head's root in the tree.
+def fit_heads(
+    source: Columns, term_of: np.ndarray, status: np.ndarray, work: Columns, tree: Tree, fit: np.ndarray
+) -> None:
+    """Fit each head, and put what it leaves of the tail and the response at its root.
 
     `fit[head, column]`, zero on entry, gets the column's coefficient when each of the tail's columns, and then the
     response, is regressed on the head. Its last entry gets that coefficient's variance, in units of the error's.
@@ -85,8 +87,8 @@ def _add_product(n: int, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
 
 
 @entry
-def branch(tree: Tree, n_heads: int) -> None:
-    """Grow the tree from its roots to its leaves."""
+def fit_subsets(tree: Tree, n_heads: int) -> None:
+    """Work out the factor of every node, from the roots down to the leaves."""
     starts, at, factors, outgoing, spare = tree
     m, cos, sin = len(at) - 1, spare[0], spare[1]
     for term in range(len(starts) - 1):
@@ -135,7 +137,7 @@ def _solve_row(tree: Tree, i: int, n: int, noise: np.ndarray) -> None:
 
 
 @entry
-def harvest(tree: Tree, n_heads: int, weights: np.ndarray, noise: np.ndarray, inclusion: np.ndarray) -> None:
+def pool_subsets(tree: Tree, n_heads: int, weights: np.ndarray, noise: np.ndarray, inclusion: np.ndarray) -> None:
     """Pool the leaves into the roots, given each one's weight, and its weight times its error variance.
 
     Those two are pooled in place. `inclusion` gets the weight of the leaves that have each term.

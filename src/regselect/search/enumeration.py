@@ -1,16 +1,9 @@
 """The models that a search considers, listed one batch at a time, and counted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from regselect.compiling.simd import zeros
-from regselect.layout import Layout
-from regselect.linear.kernels.householder import Columns
-from regselect.linear.problem import LinearProblem
-from regselect.qr import Triangle
 from regselect.search.goals import Ranking
 from regselect.search.problem import Problem
 
@@ -22,7 +15,7 @@ def models(goal: Ranking, among: np.ndarray) -> Iterator[tuple[np.ndarray, np.nd
     """The members and ranks of every model of these free terms that is not too large and has no redundant term."""
     problem = goal.problem
     for members, ranks in _hierarchical(goal, among):
-        wanted = ~problem.redundant(members, ranks) if _aliased(problem) else slice(None)
+        wanted = ~problem.redundant(members, ranks) if is_aliased(problem) else slice(None)
         yield members[wanted], ranks[wanted]
 
 
@@ -31,7 +24,7 @@ def count_models(goal: Ranking, among: np.ndarray, most: float) -> float:
     problem = goal.problem
     by_rank = np.zeros(max(goal.last, 0) + 1)
     by_rank[0] = 1
-    for width in np.ones_like(among) if _aliased(problem) else _widths(problem)[among]:
+    for width in np.ones_like(among) if is_aliased(problem) else widths_of(problem)[among]:
         by_rank[width:] = np.minimum(by_rank[width:] + by_rank[:-width], 1e100)
     if not len(problem.terms.needs):
         return by_rank.sum()
@@ -43,14 +36,27 @@ def count_models(goal: Ranking, among: np.ndarray, most: float) -> float:
     return total
 
 
+def distinct(members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each of these models once, and how often it occurs."""
+    _, first, counts = np.unique(members.view(f"V{members.shape[1]}"), return_index=True, return_counts=True)
+    return members[first], counts
+
+
+def permitted(problem: Problem, members: np.ndarray) -> np.ndarray:
+    """Whether each model has all that its terms require."""
+    if not len(problem.terms.needs):
+        return np.ones(len(members), dtype=bool)
+    return ~((members.astype(bool) @ problem.terms.needs) & (members == 0)).any(axis=1)
+
+
 def _hierarchical(goal: Ranking, among: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each model grows from a smaller one by a step that comes after all of that one's steps, so it appears once."""
-    problem, widths = goal.problem, _widths(goal.problem)
+    problem, widths = goal.problem, widths_of(goal.problem)
     steps, required = _steps(problem, among)
     batch, hierarchy = max(_BATCH_CELLS // max(len(widths), 1), 1), required.any()
 
     def grown(members: np.ndarray, latest: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        ranks = problem.ranks(members) if _aliased(problem) else members @ widths
+        ranks = problem.ranks(members) if is_aliased(problem) else members @ widths
         members, latest, ranks = (values[ranks <= goal.last] for values in (members, latest, ranks))
         yield members, ranks
         # In a full model only a term that adds no rank could fit, and it is redundant unless another requires it.
@@ -74,39 +80,11 @@ def _steps(problem: Problem, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return together[leaders].astype(np.int8), (needs & ~together)[leaders].astype(np.float32)
 
 
-def _widths(problem: Problem) -> np.ndarray:
+def widths_of(problem: Problem) -> np.ndarray:
+    """The number of columns of each free term."""
     return np.bincount(problem.terms.of_column, minlength=len(problem.free))
 
 
-def _aliased(problem: Problem) -> bool:
-    return problem.max_rank < problem.n_free or not _widths(problem).all()
-
-
-@dataclass(frozen=True, eq=False)
-class Regressors:
-    """The columns as the user gave them. Those of a problem span the same models, but have other coefficients."""
-
-    columns: Columns  # the constant if models have it, X, and the response, each divided by its unit
-    units: np.ndarray
-    term_of: np.ndarray  # each column's free term; one past the last for the constant and the kept terms
-
-    @classmethod
-    def of(cls, triangle: Triangle, layout: Layout, problem: LinearProblem) -> Self:
-        used = slice(0 if layout.intercept else 1, None)
-        units, (height, width) = triangle.units(layout.intercept), triangle.r.shape
-        units[units == 0] = units[-1] = 1.0
-        vectors = zeros(width, height)
-        vectors[:, :height] = (triangle.r / units).T
-        number = np.full(layout.n_terms + 1, len(problem.free))
-        number[problem.free] = np.arange(len(problem.free))
-        columns = Columns(vectors[used], np.minimum(np.arange(1, width + 1), height)[used])
-        return cls(columns, units[used][:-1], number[np.r_[-1, layout.term_of]][used])
-
-    def status(self, members: np.ndarray) -> np.ndarray:
-        """Members with one more term, which every model has: the constant and the kept columns."""
-        return np.column_stack([members, np.ones(len(members), dtype=np.int8)])
-
-    def work_area(self, n_carried: int = 1) -> Columns:
-        """Room to triangularise all the columns, with this many responses."""
-        size = len(self.term_of) + n_carried + 1
-        return Columns(zeros(size, self.columns.vectors.shape[1]), np.empty(size, dtype=np.int64))
+def is_aliased(problem: Problem) -> bool:
+    """Whether a model's rank can be less than its number of columns."""
+    return problem.max_rank < problem.n_free or not widths_of(problem).all()

@@ -1,88 +1,24 @@
-"""Weigh a batch of models, and pool their coefficients."""
+"""Weigh a batch of least-squares models, and pool their coefficients."""
 
-import heapq
 import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from regselect.linear.all_models.enumeration import Regressors
-from regselect.linear.kernels.averaging import TAIL, Tree, branch, harvest, plant
-from regselect.search.goals import Ranking
+from regselect.linear.all_models.regressors import Regressors
+from regselect.linear.kernels.averaging import TAIL, Tree, fit_heads, fit_subsets, pool_subsets
+from regselect.search.averaging import Pool, Weighting
+from regselect.search.averaging.weights import mixture
 
 _BLOCK_CELLS = 1 << 18  # of a tree's factors, so that they stay in cache
 _NEGLIGIBLE = -200.0  # a log weight this far behind counts for nothing, which keeps subnormal numbers out
 
 
-@dataclass(frozen=True, eq=False)
-class Weighting:
-    """A model's weight is exp(−Δ/2) times a prior. Of perfect fits the smallest take all the weight."""
-
-    goal: Ranking  # has the criterion, the size limits, and how many models to name
-    regressors: Regressors
-    log_prior: np.ndarray  # of one model, by its number of free terms
-
-    def log_likelihood(self, rss: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-        """−score/2 on the scale of the deviance; NaN for a model that a search would leave out."""
-        goal, criterion = self.goal, self.goal.criteria[0]
-        if goal.problem.full_deviance == 0:
-            rss = np.where(rss > goal.problem.exact_deviance, rss, 0.0)
-        allowed = (goal.first <= ranks) & (ranks <= goal.last)
-        return goal.scores(criterion, rss, ranks) * np.where(allowed, self._per_score, np.nan)
-
-    def most(self, rss: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-        """A bound on the log weight of any model with at least this RSS and rank."""
-        goal = self.goal
-        return goal.criteria[0].least_score(rss, goal.k[ranks], goal.sample) * self._per_score + self.log_prior.max()
-
-    @property
-    def _per_score(self) -> float:
-        return -0.5 * (self.goal.criteria[0].deviance_scale(self.goal.sample) or math.nan)
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """Models of total weight `mass` × exp(`scale`), and their weighted means."""
-
-    scale: float
-    mass: float
-    n_models: int
-    inclusion: np.ndarray  # by free term
-    coef: np.ndarray  # by column of the regressors
-    variance: np.ndarray  # of a coefficient: within the models, and between them
-    rank: float
-    leaders: dict[bytes, float]  # the members and log weights of the best few
-    shares: dict[bytes, float]  # and their shares of the weight
-
-    @classmethod
-    def of(cls, pools: Sequence["Pool"], top: int) -> "Pool":
-        """All of them together."""
-        scale = max(pool.scale for pool in pools)
-        masses = np.array([pool.mass * math.exp(pool.scale - scale) for pool in pools])
-        weights = masses / masses.sum()
-        coef, variance = _mixture(weights, np.array([p.coef for p in pools]), np.array([p.variance for p in pools]))
-        known = {members: log_weight for pool in pools for members, log_weight in pool.leaders.items()}
-        leaders = {members: known[members] for members in heapq.nlargest(top, known, lambda m: (known[m], m))}
-        shares: Counter[bytes] = Counter()
-        for weight, pool in zip(weights, pools, strict=True):
-            shares.update({members: weight * share for members, share in pool.shares.items() if members in leaders})
-        inclusion, rank = weights @ [pool.inclusion for pool in pools], weights @ [pool.rank for pool in pools]
-        n_models = sum(pool.n_models for pool in pools)
-        return cls(scale, masses.sum(), n_models, inclusion, coef, variance, rank, leaders, dict(shares))
-
-
-def _mixture(weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean = weights @ means
-    return mean, weights @ (variances + (means - mean) ** 2)
-
-
-class Orchard:
+class SubsetTrees:
     """The memory for a tree over each of several heads. See `kernels.averaging`."""
 
-    def __init__(self, weighting: Weighting, tail: np.ndarray, widths: np.ndarray, n_heads: int) -> None:
-        self.weighting, self.tail, regressors = weighting, tail, weighting.regressors
+    def __init__(self, weighting: Weighting, regressors: Regressors, tail: np.ndarray, n_heads: int) -> None:
+        self.weighting, self.regressors, self.tail = weighting, regressors, tail
+        widths = (regressors.term_of == tail[:, None]).sum(axis=1)
         self.columns = np.flatnonzero(np.isin(regressors.term_of, tail))
         self.subsets = 1 - (np.arange(1 << len(tail))[:, None] >> np.arange(len(tail)) & 1)
         self.subset_ranks, self.subset_sizes = self.subsets @ widths[:, None], self.subsets.sum(axis=1, keepdims=True)
@@ -101,12 +37,12 @@ class Orchard:
 
     def pools(self, heads: np.ndarray, rank: int, counts: np.ndarray | None) -> list[Pool]:
         """The pool of heads of one rank with all their tails, unless none of them has any weight."""
-        problem, regressors, tree = self.weighting.goal.problem, self.weighting.regressors, self.tree
+        regressors, tree = self.regressors, self.tree
         n, m, status = len(heads), len(self.columns), regressors.status(heads)
         status[:, self.tail] = TAIL
         fits = np.zeros((n, len(regressors.term_of), m + 2))
-        plant(regressors.columns, regressors.term_of, status, self.work, tree, fits)
-        branch(tree, n)
+        fit_heads(regressors.columns, regressors.term_of, status, self.work, tree, fits)
+        fit_subsets(tree, n)
         rss, ranks = tree.factors[tree.at[m, m] :][: n << len(self.tail)].reshape(-1, n), rank + self.subset_ranks
 
         log_weights = self._log_weights(heads, rss, ranks)
@@ -122,10 +58,9 @@ class Orchard:
         leaders = self._leaders(heads, log_weights) if scale >= self.threshold else {}
         named = {members: weights.flat[node] for members, node in leaders.items()}
 
-        noise = weights * rss
-        noise *= 1 / np.maximum(problem.n_obs - problem.base_rank - ranks, 1)
+        noise = weights * self.weighting.error_variance(rss, ranks)
         weights, noise, of_tail = weights.ravel(), noise.ravel(), np.empty(len(self.tail))
-        harvest(tree, n, weights, noise, of_tail)
+        pool_subsets(tree, n, weights, noise, of_tail)
         mass = float(weights[:n].sum())
         inclusion = weights[:n] @ heads / mass
         inclusion[self.tail] = of_tail / mass
@@ -139,6 +74,7 @@ class Orchard:
                 coef / regressors.units,
                 variance / regressors.units**2,
                 rank + inclusion[self.tail] @ np.diff(tree.starts),
+                float(noise[:n].sum()) / mass,
                 {members: log_weights.flat[node] for members, node in leaders.items()},
                 {members: weight / mass for members, weight in named.items()},
             )
@@ -181,5 +117,5 @@ class Orchard:
         slopes[:, self.columns, np.arange(m)] = 1.0
         means = fits[:, :, m] + (slopes @ roots[:, :, m:])[:, :, 0]
         scatter = fits[:, :, m + 1] * noise[:, None] + (slopes @ roots[:, :, :m] * slopes).sum(axis=2)
-        coef, between = _mixture(weights / weights.sum(), means, np.zeros(1))
+        coef, between = mixture(weights / weights.sum(), means, np.zeros(1))
         return coef, between + scatter.sum(axis=0) / weights.sum()
