@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from regselect.qr import Triangle, least_squares
+from regselect.layout import Layout
+from regselect.linear.least_squares import LeastSquares
+from regselect.qr import Triangle
 from regselect.qr.aliasing import relations
+
+
+def least_squares(triangle, columns, intercept):
+    width = triangle.r.shape[1] - 2
+    return LeastSquares(triangle, Layout(np.arange(width), width, intercept)).fit(columns, intercept)
 
 
 def independent_columns(x):
@@ -33,13 +40,13 @@ def test_fit_agrees_with_least_squares_on_the_rows(seed):
     inverse, units = np.linalg.pinv(regressors), np.r_[[1] * intercept, scales[fit.columns]]
     beta = inverse @ (y * root)
     assert_allclose(fit.beta * units, beta, atol=1e-8)
-    assert fit.rss == pytest.approx(np.square(y * root - regressors @ beta).sum(), abs=1e-10)
-    assert_allclose(fit.covariance * np.outer(units, units), inverse @ inverse.T, rtol=1e-6, atol=1e-8)
+    assert fit.deviance == pytest.approx(np.square(y * root - regressors @ beta).sum(), abs=1e-10)
+    assert_allclose(fit.unscaled_covariance * np.outer(units, units), inverse @ inverse.T, rtol=1e-6, atol=1e-8)
     assert_allclose(fit.leverage(x * scales, weights), np.diag(regressors @ inverse), atol=1e-9)
-    assert_allclose(fit.predict(x * scales) * root, regressors @ beta, atol=1e-9)
+    assert_allclose(fit.linear_predictor(x * scales) * root, regressors @ beta, atol=1e-9)
     assert fit.centred == (np.linalg.matrix_rank(np.column_stack([regressors, root]), tol=1e-8) == fit.rank)
     mean = np.average(y, weights=weights) * fit.centred
-    assert fit.tss == pytest.approx(weights @ (y - mean) ** 2)
+    assert fit.null_deviance == pytest.approx(weights @ (y - mean) ** 2)
 
 
 @pytest.mark.parametrize(
@@ -60,8 +67,8 @@ def test_nist_certified_values(read_data, name, digits):
     fit = least_squares(Triangle.of(data[:, 1:], data[:, 0]), np.arange(data.shape[1] - 1), intercept=True)
     assert fit.rank == data.shape[1]
     assert_allclose(fit.beta, values["coef"], rtol=10.0**-digits)
-    assert_allclose(fit.rss, values["rss"][0], rtol=10.0**-digits)
-    errors = np.sqrt(fit.covariance.diagonal() * fit.rss / (len(data) - fit.rank))
+    assert_allclose(fit.deviance, values["rss"][0], rtol=10.0**-digits)
+    errors = np.sqrt(fit.unscaled_covariance.diagonal() * fit.deviance / (len(data) - fit.rank))
     assert_allclose(errors, values["std_error"], rtol=10.0**-digits)
 
 
@@ -69,9 +76,9 @@ def test_nist_certified_values(read_data, name, digits):
 @pytest.mark.parametrize(("noise", "rank"), [(1e-12, 3), (1e-8, 4)])
 def test_the_aliasing_tolerance_does_not_depend_on_units(scale, noise, rank):
     a, b, error, y = np.random.default_rng(0).normal(size=(4, 50))
-    factor = Triangle.of(np.column_stack([a, b, scale * (a + b + noise * error)]), y)
-    assert least_squares(factor, np.arange(3), intercept=True).rank == rank
-    assert len(relations(factor, intercept=True)) == 4 - rank
+    triangle = Triangle.of(np.column_stack([a, b, scale * (a + b + noise * error)]), y)
+    assert least_squares(triangle, np.arange(3), intercept=True).rank == rank
+    assert len(relations(triangle, intercept=True)) == 4 - rank
 
 
 def test_running_out_of_rows_is_not_a_relation():

@@ -27,11 +27,8 @@ from regselect.qr import Triangle
 _DEFAULT = Specification()
 
 
-def build_design(formula_or_x: Any, data_or_y: Any, spec: Specification = _DEFAULT, **old: Any) -> Design:
+def build_design(formula_or_x: Any, data_or_y: Any, spec: Specification = _DEFAULT) -> Design:
     """Read the data once and reduce it."""
-    if old:
-        labels = old.pop("labels", None)
-        spec = Specification(**old, **({} if labels is None else {"cluster": (labels,)}))
     has_x = formula_or_x is not None and not isinstance(formula_or_x, str)
     if (formula_or_x is None) == (spec.response is None):
         raise RegselectError("Give either a formula, or X and y, or the name of the response.")

@@ -1,12 +1,11 @@
 """The design: all that the search and the results know of the data."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from regselect.design.absorbing.absorbed import Absorbed
 from regselect.design.encoding.encoder import Encoder
@@ -89,22 +88,3 @@ class Design:
 
     def __deepcopy__(self, memo: Any) -> "Design":
         return self  # it never changes, and a copy by way of its pickled state would lose the rows
-
-    def columns(self, terms: Sequence[int]) -> np.ndarray:
-        chosen = np.zeros(len(self.terms), dtype=bool)
-        chosen[list(terms)] = True
-        return np.flatnonzero(chosen[self.layout.term_of])
-
-    def fit(self, terms: Sequence[int]) -> Any:
-        from regselect.qr import least_squares
-
-        return least_squares(self.triangle, self.columns(terms), self.layout.intercept, self.column_names)
-
-    def formula(self, terms: Sequence[int]) -> str:
-        return self.encoder.only(terms).formula
-
-    def matrix(self, data: Any, terms: Sequence[int]) -> tuple[pd.Index, np.ndarray]:
-        first, *rest = batches = list(self.encoder.only(terms).batches(data))
-        x = np.zeros((sum(len(batch.index) for batch in batches), len(self.column_names)), order="F")
-        x[:, self.columns(terms)] = np.vstack([batch.x for batch in batches])
-        return first.index.append([batch.index for batch in rest]), x

@@ -36,10 +36,6 @@ class Rows:
     positions: np.ndarray | None = None  # in the data, from 0, counting the rows that were dropped
 
     @property
-    def labels(self) -> np.ndarray | None:
-        return self.clusters[0] if self.clusters else None
-
-    @property
     def target(self) -> np.ndarray:
         """y less the offset: what least squares explains."""
         return self.y if self.offset is None else self.y - self.offset

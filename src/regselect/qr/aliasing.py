@@ -56,7 +56,7 @@ def _completes_alias(r: np.ndarray, units: np.ndarray, axes: np.ndarray) -> np.n
 
 
 def without_remainders(triangle: Triangle, intercept: bool) -> Triangle:
-    """The nearest factor in which aliases are exact, if some remainder is too long to be known for nothing."""
+    """The nearest triangle in which aliases are exact, if some remainder is too long to be known for nothing."""
     units, pivots = triangle.units(intercept)[:-1], np.abs(triangle.r[:, :-1].diagonal())
     if not ((pivots > ALIAS_TOLERANCE * units[: len(pivots)]) & (pivots <= _SUSPECT * units[: len(pivots)])).any():
         return triangle

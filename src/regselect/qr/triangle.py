@@ -1,4 +1,4 @@
-"""The triangular factor, and the units in which its columns are judged."""
+"""The triangle R of the QR decomposition, and the units in which its columns are judged."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Triangle:
 
     @classmethod
     def finish(cls, reduction: Reduction) -> "Triangle":
-        """The factor of all the rows that were taken in."""
+        """The triangle of all the rows that were taken in."""
         return cls(reduction.about(0.0), reduction.n_obs, reduction.log_weights)
 
     def units(self, intercept: bool) -> np.ndarray:

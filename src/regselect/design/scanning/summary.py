@@ -81,8 +81,10 @@ class Summary:
     def groups(self, products: Sequence[Product]) -> list[ColumnGroup]:
         """The products' columns, in the order of the levels. The first level that occurs is the reference."""
         references = {factors[0]: self.ordered(factors)[0][0] for factors in self.cells if len(factors) == 1}
-        cells = [p.coded_cells(self.ordered(p.factors), references) if p.factors else [()] for p in products]
-        return [ColumnGroup.of(product, own, self.widths) for product, own in zip(products, cells, strict=True)]
+        return [
+            ColumnGroup.of(p, p.coded_cells(self.ordered(p.factors), references) if p.factors else [()], self.widths)
+            for p in products
+        ]
 
     def ordered(self, factors: Term) -> list[Cell]:
         """The cells that occur, with the first factor's level changing fastest."""
