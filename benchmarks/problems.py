@@ -59,3 +59,24 @@ def real(folder: Path, name: str) -> Arrays:
     table = pd.read_csv(folder / f"{name}.csv").dropna()
     values = pd.get_dummies(table, drop_first=True).to_numpy(dtype=float)
     return np.ascontiguousarray(values[:, 1:]), values[:, 0].copy()
+
+
+def sparse(n: int, p: int, n_effects: int, seed: int, correlation: float = 0.0) -> Arrays:
+    """Unit effects and unit noise on normal columns, of which neighbours have this correlation."""
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((n, p))
+    for j in range(1, p if correlation else 0):
+        x[:, j] = correlation * x[:, j - 1] + np.sqrt(1 - correlation**2) * x[:, j]
+    return x, x[:, rng.choice(p, n_effects, replace=False)].sum(axis=1) + rng.standard_normal(n)
+
+
+def positive_products(n_base: int, seed: int, n: int = 1600) -> Arrays:
+    """Correlated log-normal variables with weak effects, and their uncentred squares and products."""
+    rng = np.random.default_rng(seed)
+    z = rng.standard_normal((n, n_base)) + 0.5 * rng.standard_normal((n, 3)) @ rng.standard_normal((3, n_base))
+    z /= z.std(axis=0)
+    base = np.exp(z * rng.uniform(0.05, 0.5, n_base))
+    i, j = np.triu_indices(n_base)
+    signal = z @ (rng.choice([-0.5, 0.5], n_base) / np.arange(1, n_base + 1))
+    signal += (z[:, i] * z[:, j]) @ rng.normal(0, 0.025, len(i))
+    return np.column_stack([base, base[:, i] * base[:, j]]), signal + rng.standard_normal(n)

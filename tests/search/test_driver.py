@@ -13,7 +13,7 @@ import pytest
 import regselect as rs
 from benchmarks.problems import design, spectra
 from regselect.criteria import CRITERIA
-from regselect.linear import explorer
+from regselect.linear import explorer, stack
 from regselect.linear.explorer import LinearExplorer
 from regselect.search import Resources, best_by_criteria, best_of_each_size, driver
 from regselect.search.bounds import LowerBound
@@ -101,14 +101,14 @@ def test_a_pickled_explorer_carries_on(tiny_steps):
 def test_a_stack_that_outgrows_its_memory_spills(monkeypatch):
     case = Case.plain(*design("ar", 25, seed=1, n=60))
     roomy = LinearExplorer(ranking(case)).run(np.inf)
-    monkeypatch.setattr(explorer, "ARENA_BYTES", 0)
+    monkeypatch.setattr(stack, "ARENA_BYTES", 0)
     cramped = LinearExplorer(ranking(case)).run(np.inf)
     assert cramped.tally["builds"] > 10 * roomy.tally["builds"]
     assert cramped.goal.results() == roomy.goal.results()
 
 
 def test_open_nodes_stay_few_however_long_the_search(monkeypatch):
-    monkeypatch.setattr(explorer, "ARENA_BYTES", 100_000)
+    monkeypatch.setattr(stack, "ARENA_BYTES", 100_000)
     walker = LinearExplorer(ranking(Case.plain(*spectra(70, seed=0))))
     counts = [len(walker.run(0).open_nodes()) for _ in range(300)]
     assert not walker.done

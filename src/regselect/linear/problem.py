@@ -1,6 +1,6 @@
 """The search problem of least squares: free terms, with the intercept and the kept terms partialled out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,15 @@ from regselect.compiling.simd import zeros
 from regselect.layout import Layout
 from regselect.linear.explorer import LinearExplorer
 from regselect.linear.kernels.householder import Columns, refit, triangularise
+from regselect.linear.large_terms import find_large_terms
 from regselect.linear.tabu import TabuSearch
 from regselect.linear.twins import find_twins
 from regselect.linear.walk import LinearWalk
+from regselect.linear.wide.explorer import WideExplorer, is_incoherent
 from regselect.qr import Triangle
 from regselect.qr.aliasing import without_remainders
+from regselect.qr.reduction import r_factor
+from regselect.search.explorer import Explorer
 from regselect.search.goals import Goal
 from regselect.search.problem import Problem, Terms, needs_among
 from regselect.search.resources import Clock
@@ -46,9 +50,8 @@ class LinearProblem(Problem):
         terms = Terms.of(term_of, needs_among(layout, free), len(free))
         if terms.tied:
             columns, terms = _orthogonalise(columns, terms)
-        y, rank = columns.vectors[-1], int(columns.heights[-1]) - 1
         exact = triangle.exact_rss(layout.intercept)
-        null_deviance, full_deviance = (rss if rss > exact else 0.0 for rss in (float(y @ y), float(y[rank]) ** 2))
+        rank, null_deviance, full_deviance = _extremes(columns, exact)
         return cls(
             terms,
             free,
@@ -69,17 +72,39 @@ class LinearProblem(Problem):
 
     @property
     def root_seconds(self) -> float:
-        return 4e-10 * len(self.terms.of_column) ** 2 * self.max_rank
+        n_columns, widths = len(self.terms.of_column), np.bincount(self.terms.of_column, minlength=len(self.free))
+        if len(self.large_terms):  # the search of a case, and the QR that makes one
+            n_small, n_others = n_columns - widths[self.large_terms].sum(), n_columns - widths.max()
+            return float(4e-10 * n_small**3 + 3e-11 * n_others * n_columns * self.max_rank)
+        return (3e-11 if self._is_wide else 4e-10) * n_columns**2 * self.max_rank
 
     @cached_property
     def twins(self) -> dict[int, list[int]]:
         return find_twins(self)
 
-    def explorer(self, goal: Goal) -> LinearExplorer:
+    @cached_property
+    def large_terms(self) -> np.ndarray:
+        """The few terms, if any, that hold most of the columns."""
+        return find_large_terms(self.terms)
+
+    def given(self, kept: np.ndarray) -> "LinearProblem":
+        """The case in which these of the large terms are kept, and the others dropped.
+
+        Its terms are numbered as here, but the large ones have no columns.
+        """
+        if not len(kept):
+            return self
+        if (key := kept.tobytes()) not in self._cases:
+            self._cases[key] = self._case(self.large_terms[kept])
+        return self._cases[key]
+
+    def explorer(self, goal: Goal) -> Explorer:
+        if self._is_wide or (4 * goal.last <= self.max_rank and self._suits_dominance):
+            return WideExplorer(goal)
         return LinearExplorer(goal)
 
     def heuristic(self, goal: Goal, clock: Clock) -> TabuSearch:
-        return TabuSearch(goal, self.walk(), clock)
+        return TabuSearch(goal, clock)
 
     def walk(self) -> LinearWalk:
         return LinearWalk(self)
@@ -88,15 +113,76 @@ class LinearProblem(Problem):
         """Room to triangularise this many columns and the response."""
         return Columns(zeros(n_columns + 2, self.columns.vectors.shape[1]), np.empty(n_columns + 2, dtype=np.int64))
 
+    def independent(self, columns: np.ndarray) -> np.ndarray:
+        """Those of these columns that the ones before them do not span."""
+        return columns[_adds_rank(self.columns, columns)]
+
     def refit(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rss, ranks = np.empty(len(members)), np.empty(len(members), dtype=np.int64)
+        if len(self.large_terms):
+            choices = members[:, self.large_terms] == 1
+            for kept in np.unique(choices, axis=0):
+                case, rows = self.given(kept), (choices == kept).all(axis=1)
+                rss[rows], ranks[rows] = case.refit(members[rows])
+                ranks[rows] += case.base_rank - self.base_rank
+            return rss, ranks
         refit(self.columns, self.terms.of_column, members, self.work_area(len(self.terms.of_column)), rss, ranks)
         rss[rss <= self.exact_deviance] = 0.0
         return rss, ranks
 
+    @cached_property
+    def _suits_dominance(self) -> bool:
+        """Whether the columns use up the rows, so that no larger model bounds a smaller, and are not too alike."""
+        n_columns = len(self.terms.of_column)
+        saturated = self.full_rank >= self.n_obs or n_columns > 1.5 * self.max_rank
+        return n_columns >= 60 and saturated and not len(self.large_terms) and is_incoherent(self.columns.vectors[:-1])
+
+    @property
+    def _is_wide(self) -> bool:
+        """Whether dominance is the better bound for all sizes."""
+        return len(self.terms.of_column) > 1.5 * self.max_rank and self._suits_dominance
+
+    @cached_property
+    def _cases(self) -> dict[bytes, "LinearProblem"]:
+        return {}
+
+    def _case(self, kept: np.ndarray) -> "LinearProblem":
+        term_of, joint = self.terms.of_column, self.terms.joint.copy()
+        base, small = np.isin(term_of, kept), ~np.isin(term_of, self.large_terms)
+        order = np.r_[np.flatnonzero(base), np.flatnonzero(small), -1]
+        columns, added = _partial_out(self.columns.vectors[order], self.columns.heights[order], int(base.sum()))
+        rank, null_deviance, full_deviance = _extremes(columns, self.exact_deviance)
+        joint[self.large_terms] = False
+        return replace(
+            self,
+            terms=Terms(term_of[small], self.terms.needs, joint, bool(joint.any())),
+            base_rank=self.base_rank + added,
+            full_rank=self.base_rank + added + rank,
+            null_deviance=null_deviance,
+            full_deviance=full_deviance,
+            columns=columns,
+        )
+
+
+def _extremes(columns: Columns, exact: float) -> tuple[int, float, float]:
+    """The rank of a factor's columns, and the RSS with none of them and with all."""
+    y, rank = columns.vectors[-1], int(columns.heights[-1]) - 1
+    null, full = (rss if rss > exact else 0.0 for rss in (float(y @ y), float(y[rank]) ** 2))
+    return rank, null, full
+
+
+def _adds_rank(columns: Columns, chosen: np.ndarray) -> np.ndarray:
+    """Whether each chosen column adds to the rank of those before it."""
+    chosen = np.r_[chosen, -1]
+    return np.diff(_triangle(columns.vectors[chosen], columns.heights[chosen]).heights[:-1], prepend=0) > 0
+
 
 def _triangle(vectors: np.ndarray, heights: np.ndarray) -> Columns:
     """A triangularised copy of the vectors. The last is only carried along, and scratch follows it."""
+    n = len(vectors)
+    if n > 200 and (np.maximum.accumulate(heights) - np.arange(n)).mean() > 100:  # LAPACK is faster on a wide band
+        vectors = r_factor(np.array(vectors.T, order="F")).T
+        heights = np.minimum(np.arange(1, n + 1), vectors.shape[1])
     work = Columns(zeros(len(vectors) + 1, vectors.shape[1]), heights.copy())
     work.vectors[:-1, : vectors.shape[1]] = vectors
     triangularise(work, len(vectors) - 1, 1)
@@ -124,15 +210,16 @@ def _orthogonalise(columns: Columns, terms: Terms) -> tuple[Columns, Terms]:
     vectors, term_of = columns.vectors.copy(), terms.of_column
     useful = np.ones(len(vectors), dtype=bool)
     ancestors = terms.needs & ~terms.needs.T
-    for term in np.flatnonzero(terms.joint | (ancestors.any(axis=1) if len(ancestors) else False)):
+    wanted = terms.joint | (ancestors.any(axis=1) if len(ancestors) else False)
+    wanted[find_large_terms(terms)] = False  # no bound sees their columns
+    for term in np.flatnonzero(wanted):
         own = np.flatnonzero(term_of == term)
-        chosen = np.r_[np.flatnonzero(ancestors[term][term_of]) if len(ancestors) else own[:0], own, -1]
-        ranks = _triangle(columns.vectors[chosen], columns.heights[chosen]).heights[:-1]
-        adds = np.diff(ranks, prepend=0) > 0
+        chosen = np.r_[np.flatnonzero(ancestors[term][term_of]) if len(ancestors) else own[:0], own]
+        adds = _adds_rank(columns, chosen)
         useful[own] = adds[len(adds) - len(own) :]
         own = own[useful[own]]
         if len(own):
-            q, r = np.linalg.qr(columns.vectors[chosen[:-1][adds]].T)
+            q, r = np.linalg.qr(columns.vectors[chosen[adds]].T)
             vectors[own] = (q * r.diagonal()).T[-len(own) :]
     heights = vectors.shape[1] - (vectors[:, ::-1] != 0).argmax(axis=1)
     columns, _ = _partial_out(vectors[useful], np.where(vectors.any(axis=1), heights, 0)[useful], 0)

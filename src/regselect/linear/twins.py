@@ -23,9 +23,9 @@ def find_twins(problem: "LinearProblem") -> dict[int, list[int]]:
     lengths = np.linalg.norm(vectors, axis=1)
     columns = np.flatnonzero(simple[terms.of_column] & (lengths > ALIAS_TOLERANCE))
     directions = vectors[columns] / lengths[columns, None]
-    shadows = directions @ np.cos(np.arange(vectors.shape[1]) ** 2)  # twins cast the same shadow on any line
-    directions *= np.sign(shadows)[:, None]
-    order = np.argsort(abs(shadows))
+    projections = directions @ np.cos(np.arange(vectors.shape[1]) ** 2)  # proportional columns project alike
+    directions *= np.sign(projections)[:, None]
+    order = np.argsort(abs(projections))
     differs = np.linalg.norm(np.diff(directions[order], axis=0), axis=1) > ALIAS_TOLERANCE / 1000
     families = (
         sorted(family.tolist()) for family in np.split(terms.of_column[columns[order]], np.flatnonzero(differs) + 1)

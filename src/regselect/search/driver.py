@@ -129,7 +129,8 @@ class _Search:
 
     def _chores(self) -> None:
         """Give the heuristic and the lower bound their shares of the time so far, and tell of the progress."""
-        clock, heuristic, report = self.clock, self.heuristic, self.resources.on_progress
+        clock, heuristic = self.clock, self.heuristic
+        report = self.resources.on_progress if clock.elapsed >= self.resources.quiet_seconds else None
         spent = clock.elapsed - self.began
         limited = self.resources.time_limit is not None
 
@@ -137,8 +138,9 @@ class _Search:
         allowance = max(spent / 100, min(spent / 3, 1.0 if limited else 3 * heuristic.seconds_at_success + 0.002))
         while heuristic.seconds < allowance and clock.remaining and heuristic.roam():
             pass
-        seen = limited or report is not None
-        if seen and clock.remaining > self.root_seconds and self.bound.seconds < spent / 25 - STEP_SECONDS:
+        watched = spent if limited else spent - self.resources.quiet_seconds
+        due = (limited or report) and self.bound.seconds < watched / 25 - STEP_SECONDS
+        if due and clock.remaining > self.root_seconds:
             self.bound.raise_for(STEP_SECONDS)
         if report and spent > self.reported + REPORT_SECONDS:
             self.reported = spent

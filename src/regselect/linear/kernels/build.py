@@ -1,8 +1,8 @@
 """Build a node from the triangular factor, so that all later rounding errs on the safe side.
 
 Cholesky's elimination in floating point is exact for a matrix that differs from its input by less than ε times the
-diagonal, in the semidefinite order. So we shrink the diagonal of [[G, c], [c', hi]] by that much, and swell that of
-[[H, β], [β', hi − lo]]. Whatever is then computed from either side is a lower bound on the true RSS.
+diagonal, in the semidefinite order. So we shrink the diagonal of [[G, c], [c', kept_rss]] by that much, and swell that
+of H. Whatever is then computed from either side is a lower bound on the true RSS.
 """
 
 import math
@@ -19,17 +19,17 @@ from regselect.linear.kernels.node import (
     DEPENDENT,
     DIAGONAL,
     FLOOR,
-    FREE,
-    KEPT,
     N_EXTRA,
     VECTOR,
     Node,
     gram,
     inverse,
 )
+from regselect.search.explorer import FREE, KEPT
 
 ROUNDOFF = 2.0**-53
 SPARE_DIGITS = 1e3  # a node is built again when a diagonal entry comes within this factor of its margin
+SIZE, NOISE, DRAWN_ON = 0, 1, 2  # for each column, while the sets of dependent columns are found
 
 
 @kernel
@@ -68,30 +68,40 @@ def _coefficients(work: Columns, n: int, out: np.ndarray) -> tuple[float, float]
 
 
 @kernel
-def _dual_basis(work: Columns, m: int, k: int, rank: int, duals: np.ndarray) -> float:
-    """The rows of R⁻¹, by back substitution, and their joint length. The row of a column that others span is zero."""
-    vectors, heights = work
+def _dual_basis(vectors: View, heights: np.ndarray, m: int, k: int, rank: int, duals: View, circuits: View) -> float:
+    """The rows of R⁻¹, by back substitution, and their joint length.
+
+    A column that others span gets a row of zeros, and the SIZE of the largest circuit that is found to hold it.
+    """
     trace = 0.0
     for i in range(m - 1, -1, -1):
         axis = heights[i - 1] if i else k
-        clear(duals[i], 0, duals.shape[1])
+        clear(duals[i], 0, LANES * n_packs(rank))
         if heights[i] > axis:
             duals[i, axis] = 1.0
             for later in range(i + 1, m):
                 add_multiple(duals[i], -vectors[later, axis], duals[later], heights[later - 1], rank)
             assign(duals[i], 1 / vectors[i, axis], duals[i], rank)
-            trace += dot(duals[i], duals[i], k, rank)
+        squared = dot(duals[i], duals[i], k, rank)
+        trace += squared
+        circuits[SIZE, i], circuits[NOISE, i] = 0.0, (1e-3 * ALIAS_TOLERANCE) ** 2 * squared
     # Column i is spanned too if an aliased column j draws on it by more than noise, for j could take its place.
-    for i in range(m if rank - k < m else 0):
-        noise = 1e-3 * ALIAS_TOLERANCE * math.sqrt(dot(duals[i], duals[i], k, rank))
-        for j in range(i + 1, m):
-            if heights[j] == heights[j - 1] and abs(dot(duals[i], vectors[j], k, rank)) >= noise:
-                clear(duals[i], 0, duals.shape[1])
-                break
+    for j in range(m):
+        if circuits[NOISE, j] == 0:
+            size = 1.0
+            for i in range(j):
+                draw = dot(duals[i], vectors[j], k, rank) if circuits[NOISE, i] else 0.0
+                circuits[DRAWN_ON, i] = 1.0 if draw * draw > circuits[NOISE, i] else 0.0
+                size += circuits[DRAWN_ON, i]
+            for i in range(j):
+                circuits[SIZE, i] = max(circuits[SIZE, i], size * circuits[DRAWN_ON, i])
+            circuits[SIZE, j] = size
+    for i in range(m):
+        clear(duals[i], 0, rank if circuits[SIZE, i] else 0)
     return math.sqrt(trace)
 
 
-class Workshop(NamedTuple):
+class Workspace(NamedTuple):
     """What nodes are built from, and the room to do it in."""
 
     source: Columns  # the free columns of the problem, then the response
@@ -100,17 +110,18 @@ class Workshop(NamedTuple):
     duals: np.ndarray
     columns: np.ndarray
     coefs: np.ndarray
+    circuits: np.ndarray  # the rows SIZE, NOISE and DRAWN_ON
 
 
 @kernel
-def build(node: Node, status: np.ndarray, term_of: np.ndarray, ceilings: np.ndarray, shop: Workshop) -> None:
+def build(node: Node, status: np.ndarray, term_of: np.ndarray, ceilings: np.ndarray, space: Workspace) -> None:
     """Fill a node from the status of its terms."""
-    source, n_rows, work, duals, columns, coefs = shop
+    source, n_rows, work, duals, columns, coefs, circuits = space
     vectors, heights = work
     length = vectors.shape[1]
     n_kept = gather(source, term_of, status, KEPT, work, 0)
     n = gather(source, term_of, status, FREE, work, n_kept)
-    rank = triangularise(work, n, 1)
+    rank = triangularise(work, n, np.int64(1))
     k = heights[n_kept - 1] if n_kept else 0
     size, condition = _coefficients(work, n, coefs)
 
@@ -128,17 +139,18 @@ def build(node: Node, status: np.ndarray, term_of: np.ndarray, ceilings: np.ndar
     clear(y, 0, k)
     assign(residual, 1.0, y, length)
     clear(residual, 0, rank)
-    hi, lo = dot(y, y, k, length), dot(residual, residual, rank, length)
+    kept_rss, full_rss = dot(y, y, k, length), dot(residual, residual, rank, length)
 
     node.m, node.k, node.width = m, k, LANES * max(n_packs(m), 1)
     epsilon = 2 * (rank - k + 4) * (rank - k + n_packs(length) + 8) * ROUNDOFF
-    condition += _dual_basis(work, m, k, rank, duals)
+    condition += _dual_basis(numbers(vectors), heights, m, k, rank, numbers(duals), numbers(circuits))
     _products(numbers(vectors), m, y, k, rank, -epsilon, gram(node))
     _products(numbers(duals), m, y, k, rank, epsilon, inverse(node))
     for i in range(m):
         gram(node)[COLUMN, i] = columns[i]
         if inverse(node)[DIAGONAL, i] == 0:
-            inverse(node)[DIAGONAL, i] = inverse(node)[DEPENDENT, i] = 1.0
+            inverse(node)[DIAGONAL, i] = inverse(node)[i, i] = 1.0
+            inverse(node)[DEPENDENT, i] = circuits[SIZE, i]
         else:
             inverse(node)[VECTOR, i] = coefs[i]  # more accurate than R⁻¹ times y
 
@@ -148,10 +160,10 @@ def build(node: Node, status: np.ndarray, term_of: np.ndarray, ceilings: np.ndar
     for open_rank in range(node.first, node.last + 1):
         ceiling = max(ceiling, ceilings[open_rank])
     whole = source.vectors[len(term_of)]
-    reach = math.sqrt(min(hi, ceiling))
+    reach = math.sqrt(min(kept_rss, ceiling))
     drift = 2 * (n + 4) * ROUNDOFF * (math.sqrt(dot(whole, whole, 0, length)) + size + condition * reach)
-    margin = epsilon * hi + drift * (2 * reach + drift)
-    node.hi, node.lo = hi - margin, lo - margin
-    node.hi_floor = 1e-4 * hi if epsilon * hi > 1e-7 * lo else -math.inf
+    margin = epsilon * kept_rss + drift * (2 * reach + drift)
+    node.kept_rss, node.full_rss = kept_rss - margin, full_rss - margin
+    node.rss_floor = 1e-4 * kept_rss if epsilon * kept_rss > 1e-7 * full_rss else -math.inf
     node.dependent, node.spare_drops = rank - k < m, m - (n_rows - k)
-    node.stale, node.eager, node.split_at = 0, 1, -node.dependent
+    node.stale = node.warm = 0

@@ -77,7 +77,7 @@ def refit(
     """Fill `rss` and `ranks` for the models whose terms are marked 1 in the rows of `members`."""
     for model in range(len(members)):
         n = gather(source, term_of, members[model], 1, work, 0)
-        ranks[model] = triangularise(work, n, 1)
+        ranks[model] = triangularise(work, n, np.int64(1))  # a plain 1 would compile a second copy
         residual = work.vectors[n]
         clear(residual, 0, ranks[model])
         rss[model] = dot(residual, residual, 0, len(residual))

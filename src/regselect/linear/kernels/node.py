@@ -2,8 +2,8 @@
 
 Some terms are kept, some dropped, and m columns are free. With the kept ones partialled out, a node holds two sides:
 
-    gram      G = X'X and c = X'y,     with `hi`, the RSS when no free column is added
-    inverse   H = G⁻¹ and β = Hc,      with `lo`, the RSS when all are
+    gram      G = X'X and c = X'y,     with `kept_rss`, the RSS when no free column is added
+    inverse   H = G⁻¹ and β = Hc,      with `full_rss`, the RSS when all are
 
 Keeping a column eliminates it from the first and deletes it from the second. Dropping it does the reverse.
 """
@@ -13,9 +13,7 @@ from typing import Any
 import numpy as np
 
 from regselect.compiling.decorators import inline, kernel
-from regselect.compiling.simd import LANES, View, before, matrix_at, n_packs, only, packs, where
-
-DROPPED, FREE, KEPT = -1, 0, 1  # the status of a term
+from regselect.compiling.simd import LANES, View, assign, before, matrix_at, n_packs, only, packs, where
 
 NODE = np.dtype(
     [
@@ -25,15 +23,16 @@ NODE = np.dtype(
         ("k", "i8"),  # the rank of the kept columns
         ("first", "i8"),  # ranks from `first` to `last` may still hold a model under its ceiling
         ("last", "i8"),
-        ("hi", "f8"),
-        ("lo", "f8"),
+        ("kept_rss", "f8"),
+        ("full_rss", "f8"),
+        ("unsettled", "i8"),  # whether terms have been decided whose columns are still among the m
         ("stale", "i8"),  # whether the sides must be built again from the factor
-        ("hi_floor", "f8"),  # under this, `hi` has lost too many digits
+        ("rss_floor", "f8"),  # under this, `kept_rss` has lost too many digits
         ("spare_drops", "i8"),  # how many dependent columns can go with the rest surely still dependent
         ("dependent", "i8"),  # whether the free columns are rank deficient
-        ("split_at", "i8"),  # m when the perspective bound last chose Δ; 0 before, −1 if there is none
-        ("eager", "i8"),  # whether that bound did well when last tried
-        ("due", "i8"),  # if not, the amount of work at which to try it again
+        ("warm", "i8"),  # m when the perspective bound last chose D; 0 if it has left no warm start
+        ("gap", "f8"),  # the share of the plain gap, ceiling − full_rss, that it left when last applied
+        ("since", "i8"),  # the work that had been done then, or when this node was pushed
     ],
     align=True,
 )
@@ -43,11 +42,13 @@ Node = Any  # one record of that type
 VECTOR = -1  # c or β
 DIAGONAL = -2
 FLOOR = -3  # under this, a diagonal entry has lost too many digits
-COLUMN, SPLIT, ANCHOR = -4, -5, -6  # gram only: the problem's column; Δ and u of the perspective bound
-DEPENDENT = -4  # inverse only: 1 if the other free columns span this one
-N_MOVED = 6
-SCRATCH, SCRATCH_2, SCRATCH_3 = -7, -8, -9
-N_EXTRA = 9
+COLUMN = -4  # gram only: the problem's column
+DEPENDENT = -4  # inverse only: the size of a set of dependent free columns that holds this one; 0 if none does
+N_MOVED = 4
+SCRATCH, SCRATCH_2, SCRATCH_3 = -5, -6, -7
+N_EXTRA = 7
+
+START_WIDTH = 2 * LANES  # after both sides, this many numbers for each free column start the perspective bound
 
 
 @inline
@@ -61,9 +62,14 @@ def inverse(node: Node) -> View:
 
 
 @inline
+def warm_start(node: Node) -> View:
+    return matrix_at(node.address + 16 * (N_EXTRA + node.width) * node.width, START_WIDTH)
+
+
+@inline
 def footprint(width: int) -> int:
     """The bytes that a node with rows of this width takes."""
-    return 16 * (width + N_EXTRA) * width
+    return 8 * (2 * (width + N_EXTRA) + START_WIDTH) * width
 
 
 @inline
@@ -88,22 +94,27 @@ def eliminate(side: View, m: int, j: int, out: View) -> bool:
 
 
 @inline
-def delete(side: View, m: int, j: int) -> None:
+def _delete(node: Node, j: int) -> None:
     """Put the last free column in the place of column j, and leave harmless padding behind."""
-    last, rows = m - 1, packs(side)
-    for p in range(n_packs(m)):
-        rows[j, p] = rows[last, p]
-    p = j // LANES
-    lane = only(j, p)
-    for i in range(last):
-        side[i, j] = side[i, last]
-    for i in range(-N_MOVED, 0):
-        rows[i, p] = where(lane, side[i, last], rows[i, p])
-    p = last // LANES
-    lane = only(last, p)
-    rows[VECTOR, p] = where(lane, 0.0, rows[VECTOR, p])
-    rows[DIAGONAL, p] = where(lane, 1.0, rows[DIAGONAL, p])
-    rows[FLOOR, p] = where(lane, 0.0, rows[FLOOR, p])
+    last = node.m - 1
+    for side in (gram(node), inverse(node)):
+        rows = packs(side)
+        for p in range(n_packs(node.m)):
+            rows[j, p] = rows[last, p]
+        p = j // LANES
+        lane = only(j, p)
+        for i in range(last):
+            side[i, j] = side[i, last]
+        for i in range(-N_MOVED, 0):
+            rows[i, p] = where(lane, side[i, last], rows[i, p])
+        p = last // LANES
+        lane = only(last, p)
+        rows[VECTOR, p] = where(lane, 0.0, rows[VECTOR, p])
+        rows[DIAGONAL, p] = where(lane, 1.0, rows[DIAGONAL, p])
+        rows[FLOOR, p] = where(lane, 0.0, rows[FLOOR, p])
+    if node.warm:
+        assign(warm_start(node)[j], 1.0, warm_start(node)[last], START_WIDTH)
+    node.m = last
 
 
 @inline
@@ -120,11 +131,11 @@ def keep(node: Node, j: int, child: Node) -> None:
     if child.address != node.address:
         copy_rows(side, -N_MOVED, DIAGONAL, m, gram(child))
         copy_rows(inverse(node), -N_MOVED, m, m, inverse(child))
-    child.hi = node.hi - side[VECTOR, j] ** 2 / side[DIAGONAL, j]
-    child.stale = eliminate(side, m, j, gram(child)) or child.hi < node.hi_floor
-    delete(gram(child), m, j)
-    delete(inverse(child), m, j)
-    child.m, child.k = m - 1, node.k + 1
+        copy_rows(warm_start(node), 0, m if node.warm else 0, START_WIDTH, warm_start(child))
+    child.kept_rss = node.kept_rss - side[VECTOR, j] ** 2 / side[DIAGONAL, j]
+    child.stale = eliminate(side, m, j, gram(child)) or child.kept_rss < node.rss_floor
+    child.k = node.k + 1
+    _delete(child, j)
 
 
 @kernel
@@ -135,8 +146,6 @@ def drop(node: Node, j: int) -> None:
         node.spare_drops -= 1
         node.stale = node.spare_drops < 0
     else:
-        node.lo += side[VECTOR, j] ** 2 / side[DIAGONAL, j]
+        node.full_rss += side[VECTOR, j] ** 2 / side[DIAGONAL, j]
         node.stale = eliminate(side, m, j, side)
-    delete(side, m, j)
-    delete(gram(node), m, j)
-    node.m = m - 1
+    _delete(node, j)

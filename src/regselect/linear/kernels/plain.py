@@ -56,11 +56,13 @@ def _refuted(costs: View, m: int, slack: float, r: int) -> bool:
 
 
 @inline
-def narrow(costs: View, m: int, k: int, lo: float, ceilings: np.ndarray, first: int, last: int) -> tuple[int, int]:
-    """Trim the ranks at which RSS ≥ lo + the (r + 1)th largest cost reaches the ceiling, with r columns to add."""
-    while first <= last and _refuted(costs, m, ceilings[last] - lo, last - k):
+def narrow(
+    costs: View, m: int, k: int, full_rss: float, ceilings: np.ndarray, first: int, last: int
+) -> tuple[int, int]:
+    """Trim the ranks at which full_rss + the (r + 1)th largest cost reaches the ceiling, with r columns to add."""
+    while first <= last and _refuted(costs, m, ceilings[last] - full_rss, last - k):
         last -= 1
-    while first < last and _refuted(costs, m, ceilings[first] - lo, first - k):
+    while first < last and _refuted(costs, m, ceilings[first] - full_rss, first - k):
         first += 1
     return first, last
 
@@ -78,9 +80,9 @@ def ranks_without(node: Node, j: int, cost: float, ceilings: np.ndarray) -> tupl
         diagonal = rows[DIAGONAL, p] - reciprocal * rows[j, p] * rows[j, p]
         rows[SCRATCH, p] = where(before(m, p) & ~only(j, p), beta * beta / diagonal, 0.0)
     last = min(node.last, node.k + m - 1)
-    while last >= node.first and ceilings[last] <= node.lo + cost:
+    while last >= node.first and ceilings[last] <= node.full_rss + cost:
         last -= 1
-    return narrow(side[SCRATCH], m, node.k, node.lo + own, ceilings, node.first, last)
+    return narrow(side[SCRATCH], m, node.k, node.full_rss + own, ceilings, node.first, last)
 
 
 @kernel
@@ -101,24 +103,25 @@ def _may_gain(side: View, m: int, j: int, gain: float, pairs: bool) -> bool:
         found |= diagonal <= 0.0
     if found or not pairs:
         return found != 0
+    excess = fill(-1.0)  # of a squared entry over the product of its two diagonal entries
     for p in range(n_packs(m)):
         multipliers, shares, diagonal = reciprocal * rows[j, p], share * rows[SCRATCH_2, p], rows[SCRATCH_3, p]
-        earlier = 0
         for i in range(p * LANES + 1, m):
-            earlier = 2 * earlier + 1
             entries = rows[i, p] - side[j, i] * multipliers - side[SCRATCH_2, i] * shares
-            found |= (entries * entries >= side[SCRATCH_3, i] * diagonal) & earlier
-    return found != 0
+            if i < (p + 1) * LANES:
+                entries = where(before(i, p), entries, 0.0)
+            excess = larger(entries * entries - side[SCRATCH_3, i] * diagonal, excess)
+    return largest(excess) >= 0
 
 
 @inline
 def first_rank_with(node: Node, j: int, ceilings: np.ndarray) -> int:
     """The first rank that stays open if column j is kept. Up to two further columns are tried in every way."""
     side, k = gram(node), node.k
-    hi = node.hi - side[VECTOR, j] ** 2 / side[DIAGONAL, j]
+    kept_rss = node.kept_rss - side[VECTOR, j] ** 2 / side[DIAGONAL, j]
     rank = max(node.first, k + 1)
-    while rank <= min(node.last, k + 3) and hi >= ceilings[rank]:
-        if rank > k + 1 and _may_gain(side, node.m, j, hi - ceilings[rank], rank == k + 3):
+    while rank <= min(node.last, k + 3) and kept_rss >= ceilings[rank]:
+        if rank > k + 1 and _may_gain(side, node.m, j, kept_rss - ceilings[rank], rank == k + 3):
             break
         rank += 1
     return rank

@@ -1,17 +1,13 @@
 """Terms that span several columns or require each other. Nodes work on columns; these kernels keep them in step."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from regselect.compiling.decorators import inline, kernel
-from regselect.compiling.simd import View, add_multiple
+from regselect.compiling.simd import View, add_multiple, n_packs
 from regselect.linear.kernels.node import (
     COLUMN,
     DEPENDENT,
     DIAGONAL,
-    FREE,
-    KEPT,
     VECTOR,
     Node,
     drop,
@@ -19,13 +15,8 @@ from regselect.linear.kernels.node import (
     inverse,
     keep,
 )
-
-
-class Terms(NamedTuple):
-    of_column: np.ndarray
-    needs: np.ndarray  # needs[t, s]: t enters only with s, directly or not, or is s. Empty if no term needs another.
-    joint: np.ndarray  # whether dropping a term drops more than one column
-    tied: bool  # whether any does
+from regselect.search.explorer import FREE, KEPT
+from regselect.search.problem import Terms
 
 
 @inline
@@ -38,7 +29,7 @@ def needs(terms: Terms, t: int, s: int) -> bool:
     return terms.needs[t, s] if len(terms.needs) else t == s
 
 
-@kernel
+@inline
 def decide(status: np.ndarray, terms: Terms, term: int, verdict: int) -> bool:
     """Keep a term with all that it needs, or drop it with all that need it. False if that contradicts the status."""
     consistent = status[term] != -verdict
@@ -51,24 +42,26 @@ def decide(status: np.ndarray, terms: Terms, term: int, verdict: int) -> bool:
 
 
 @kernel
-def settle(node: Node, status: np.ndarray, terms: Terms) -> None:
-    """Keep and drop the free columns whose terms have been decided."""
-    for j in range(node.m - 1, -1, -1):
+def settle(node: Node, status: np.ndarray, terms: Terms) -> int:
+    """Keep and drop the free columns whose terms have been decided. Return the work that took."""
+    m, node.unsettled = node.m, 0
+    for j in range(m - 1, -1, -1):
         verdict = status[term_at(node, terms, j)]
         if verdict != FREE and not node.stale:
             if verdict == KEPT:
                 keep(node, j, node)
             else:
                 drop(node, j)
+    return (m - node.m) * (30 + m * n_packs(m))
 
 
 @kernel
-def joint_costs(node: Node, terms: Terms, costs: View, block: View, places: np.ndarray) -> None:
+def joint_costs(node: Node, terms: Terms, costs: View, block: View, places: np.ndarray) -> int:
     """Raise each column's drop cost to β'H⁻¹β over all the columns that would go with it.
 
-    `block` and `places` are scratch.
+    Return the work that took. `block` and `places` are scratch.
     """
-    side, m = inverse(node), node.m
+    side, m, work = inverse(node), node.m, 0
     for j in range(m):
         costs[j] = -1.0 if terms.joint[term_at(node, terms, j)] else costs[j]
     for j in range(m):
@@ -92,6 +85,8 @@ def joint_costs(node: Node, terms: Terms, costs: View, block: View, places: np.n
         for i in range(j, m):
             if term_at(node, terms, i) == term:  # the plain bound takes a column with a cost to add to the rank
                 costs[i] = 0.0 if side[DEPENDENT, i] else cost
+        work += 4 * m + size * size * (3 + size // 24)
+    return work
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from regselect.compiling.decorators import entry, kernel
 from regselect.compiling.simd import add_multiple, assign, dot
 from regselect.limits import ALIAS_TOLERANCE
-from regselect.linear.kernels.terms import Terms
+from regselect.search.problem import Terms
 
 
 class Position(NamedTuple):
@@ -110,7 +110,7 @@ def flip(at: Position, terms: Terms, term: int) -> None:
     at.longest[1] = max(at.longest[1], at.longest[0])
 
 
-class Best(NamedTuple):
+class Records(NamedTuple):
     """The few least RSS seen at each rank, with their models."""
 
     rss: np.ndarray
@@ -118,7 +118,7 @@ class Best(NamedTuple):
 
 
 @kernel
-def _note(best: Best, at: Position, term: int) -> None:
+def _note(best: Records, at: Position, term: int) -> None:
     """Enter the model one flip away, if it is new and better than the worst of its rank."""
     rss, rank, worst = at.rss[term], at.ranks[term], 0
     for slot in range(best.rss.shape[1]):
@@ -132,31 +132,35 @@ def _note(best: Best, at: Position, term: int) -> None:
 
 
 @entry
-def wander(
-    at: Position, terms: Terms, shape: np.ndarray, best: Best, tabu: np.ndarray, steps: int, patience: int
-) -> bool:
+def tabu_moves(
+    at: Position,
+    terms: Terms,
+    shape: np.ndarray,
+    best: Records,
+    tabu: np.ndarray,
+    record: float,
+    idle: int,
+    patience: int,
+    steps: int,
+) -> tuple[float, int]:
     """Tabu search for a low RSS/shape[rank]: take the best move, but undo no recent one unless that sets a record.
 
-    Stop after `steps` moves, or `patience` without a record. Return whether it was the latter. `tabu` holds for how
-    many more steps each term is left alone.
+    `tabu` holds for how many more steps each term is left alone, and `idle` how many have gone since the record. Stop
+    after `steps`, or when `idle` reaches `patience`. Return the record and `idle`.
     """
-    n_terms = len(at.members)
-    record = at.rss[n_terms] / shape[at.ranks[n_terms]]
-    deadline = patience
     for step in range(steps):
-        choice, least = -1, np.inf
-        for term in range(n_terms):
+        choice, least = np.int64(-1), np.inf
+        for term in range(len(at.members)):
             tabu[term] -= 1
             if at.rss[term] >= 0:
                 _note(best, at, term)
                 ratio = at.rss[term] / shape[at.ranks[term]]
                 if 0 <= ratio < least and (tabu[term] <= 0 or ratio < record * (1 - 1e-9)):
                     choice, least = term, ratio
-        if least < record * (1 - 1e-9):
-            record, deadline = least, step + patience
-        if step >= deadline:
-            return True
+        record, idle = (least, 0) if least < record * (1 - 1e-9) else (record, idle + 1)
+        if idle >= patience:
+            break
         if choice >= 0:
-            tabu[choice] = 3 + (7 * step + choice) % (2 + min(n_terms // 4, 9))
+            tabu[choice] = 3 + (7 * (step + idle) + choice) % (2 + min(len(at.members) // 4, 9))
             flip(at, terms, choice)
-    return False
+    return record, idle
