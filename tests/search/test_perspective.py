@@ -60,7 +60,7 @@ def test_the_diagonal_majorises_the_inverse_at_every_node(node_by_node, x, y):
 
 
 def test_the_active_set_reaches_the_minimum_of_the_relaxation(node_by_node):
-    """At the first node that applies it, on a problem whose columns are collinear enough to stall coordinate descent."""
+    """At the first node that applies it, with columns collinear enough to stall coordinate descent."""
     x, y = positive_products(10, 1)
     search = started(x, y, "cp", top=10)  # whose ceilings lie on a line
     while not search.run(0).tally["relaxed"]:
