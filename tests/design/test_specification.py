@@ -1,5 +1,7 @@
 """Offsets, trials, clusters and the other columns that go with the rows; and what the notes say of columns."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose
 from regselect import RegselectError
 from regselect.data import ReadOptions
 from regselect.design import Specification, build_design, build_rivals
+from regselect.design.portable import PortableDesign
 
 
 def test_every_way_to_give_an_offset_explains_y_less_the_offset(mixed, full):
@@ -194,6 +197,8 @@ def test_a_mean_stored_in_single_precision_is_aliased_in_the_triangle_and_the_ro
     absorbed = build_design(f"{three} | g", scores).absorbed
     reweighted = absorbed.partial_out(absorbed.raw_rows().x, np.arange(200.0))
     assert np.linalg.matrix_rank(reweighted, rtol=1e-12) == 2
+    sent = pickle.loads(pickle.dumps(PortableDesign(build_design(f"{three} | g", scores))))
+    assert len(full(sent.take(np.arange(150))).beta) == 2
     assert "avg = 0.5·read + 0.5·math." in build_design(three, scores).notes[0]
     assert full(build_design("y ~ (read + math + avg) * C(g)", scores)).rank == 12
 

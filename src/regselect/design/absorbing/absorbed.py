@@ -60,7 +60,7 @@ class Absorbed:
     @cached_property
     def _raw_rows(self) -> Rows:
         rows = gathered(self._raw or (), len(self.codes[0]), len(self.constant_columns))
-        if _checksum(rows) != self._checksum:
+        if not isinstance(self._raw, HeldRows) and _checksum(rows) != self._checksum:
             raise data_changed()
         for column, values in self._rounding.items():
             rows.x[:, column] -= values
