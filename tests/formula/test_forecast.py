@@ -87,6 +87,7 @@ def test_without_lags_of_the_response_a_forecast_is_a_prediction():
         ("y ~ lag(y)", {"t": [70, 71]}, "must begin in the period after"),
         ("y ~ lag(y)", {"t": [60, 60]}, "more than one row"),
         ("y ~ lag(y) + x", {"t": [60, 61]}, "'x'"),
+        ("y ~ lag(y) + x", 2, "future values of 'x'"),
         ("y ~ lag(y)", 10**9, "1,000 steps"),
         ("abs(y) ~ lag(y)", {"t": [60, 61]}, "Compute the response as a column"),
     ],
@@ -94,3 +95,29 @@ def test_without_lags_of_the_response_a_forecast_is_a_prediction():
 def test_what_cannot_be_forecast(formula, future, message):
     with pytest.raises(RegselectError, match=message):
         rs.fit(formula, simulated(60), time="t").forecast(future)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.arange(1900, 2028, 2),
+        1990 + np.arange(64) / 4,
+        pd.bdate_range("2024", periods=64),
+        np.arange(64).astype("M8[M]"),
+    ],
+    ids=["years", "quarters", "business days", "months"],
+)
+@pytest.mark.parametrize("response", ["y", "diff(y)"])
+def test_a_number_of_periods_stands_for_the_next_times(times, response, tmp_path):
+    data = simulated(64).assign(t=times)
+    model = rs.load(rs.fit(f"{response} ~ lag({response}, 1:2)", data[:60], time="t").save(tmp_path / "model.json"))
+    assert_allclose(model.forecast(4), model.forecast(data[60:]))
+
+
+@pytest.mark.parametrize("firms", [["a", "b", "c"], [7, 8, 9]])
+@pytest.mark.parametrize(("formula", "time"), [("y ~ lag(y) + t | firm", "t"), ("y ~ lag(y)", None)])
+def test_a_number_of_periods_continues_every_unit(firms, formula, time):
+    series = [simulated(23 + seed, seed).assign(firm=firm) for seed, firm in enumerate(firms)]
+    model = rs.fit(formula, pd.concat([rows[:-3] for rows in series]), unit="firm", time=time)
+    for firm, rows in zip(firms, series, strict=True):
+        assert_allclose(model.forecast(3).loc[str(firm)], model.forecast(rows[-3:]))

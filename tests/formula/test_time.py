@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import regselect as rs
 from regselect import RegselectError
-from regselect.formula import periods_of
+from regselect.data import ColumnType, Schema, open_table
+from regselect.formula import check_row_order, periods_of
 
 N = 40
 DAYS = pd.date_range("2023-12-01", periods=N)
@@ -181,3 +182,30 @@ def test_each_unit_has_its_own_history_and_no_more_is_kept(panel, tmp_path):
     assert model.predict(new.assign(firm=99 + new.firm)).isna().all()
     text = model.save(tmp_path / "model.json").read_text()
     assert [repr(y) in text for y in panel.y] == panel.year.isin([2005, 2006]).tolist()
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 10])
+def test_the_order_of_new_rows_is_checked_too(series, parse, n_rows):
+    schema, formula = Schema({"x": ColumnType("number")}), parse("y ~ lag(x)")
+    check_row_order(formula, open_table(series[:n_rows], schema=schema))
+    check_row_order(parse("diff(y) ~ x"), open_table(series[::-1], schema=schema))
+    with pytest.raises(RegselectError, match=r"runs backwards.*sorted by 'year'"):
+        check_row_order(formula, open_table(series[::-1], schema=schema))
+
+
+@pytest.mark.parametrize(
+    ("first", "year", "period", "per_year"),
+    [(1990, 1, 0.1, 4), (1990, 1, 0.1, 2), (1990, 1, 0.01, 12), (80, 100, 1, 12), (1990, 10, 1, 2), (1990, 100, 1, 4)],
+)
+def test_a_year_and_its_period_in_one_number_lose_no_rows(series, first, year, period, per_year):
+    years, periods = np.divmod(np.arange(N) + 1, per_year)
+    coded = series.assign(year=(first + years) * year + (periods + 1) * period)
+    model = rs.fit("y ~ lag(x)", coded[:-1], time="year")
+    assert model.n_obs == N - 2
+    assert model.predict(coded[-1:]).notna().all()
+
+
+def test_other_periods_that_start_again_are_refused(series):
+    years, periods = np.divmod(np.arange(N), 13)
+    with pytest.raises(RegselectError, match="no regular step"):
+        rs.fit("y ~ lag(x)", series.assign(year=100 * (20 + years) + periods + 1), time="year")

@@ -70,6 +70,11 @@ class Table:
         """Whether the rows are numbered from 0, for want of labels."""
         return self._source.in_file
 
+    @property
+    def is_new(self) -> bool:
+        """Whether these are new rows, which are read by the schema of earlier data."""
+        return self._given is not None
+
     def resolve(self, name: str) -> str:
         """The column that a name means: exactly, or else in another letter case if that is unambiguous."""
         return self._names.resolve(name)
@@ -101,7 +106,7 @@ class Table:
         copied = {verbatim_name(name): self._names.position(name) for name in verbatim}
         as_text = {*copied.values(), *(column.position for column in wanted.values() if column.needs_text)}
         has_last_row = self._options.row_ranges()[-1].stop < END
-        totals = None if self._source.storage.typed or self._given is not None or has_last_row else TotalsCheck()
+        totals = None if self._source.storage.typed or self.is_new or has_last_row else TotalsCheck()
         n_rows = 0
 
         def reconsider(column: InferringConverter, bad: BadCell) -> None:
@@ -152,12 +157,12 @@ class Table:
 
     def _select(self, names: Iterable[str], implied: Collection[str], labels: Collection[str]) -> dict[str, Converter]:
         selected, implied = {}, set(implied)
-        for name in map(self.resolve, names) if self._given is None else names:
+        for name in names if self.is_new else map(self.resolve, names):
             column = selected[name] = self._converters.get(name) or self._converter(name)
             self._converters[name] = column
             if isinstance(column, InferringConverter):
                 column.role = "labels" if name in labels else "implied" if name in implied else "named"
-                if self._given is not None and not column.settled:  # so that no pass over new rows starts again
+                if self.is_new and not column.settled:  # so that no pass over new rows starts again
                     self._settle(column)
         return selected
 

@@ -10,11 +10,11 @@
 
 from regselect.formula.evaluation import Evaluator, State, evaluate, periods_of
 from regselect.formula.expressions import Variable
-from regselect.formula.functions.lags import continuing
+from regselect.formula.functions.lags import continuing, counting_periods, last_periods
 from regselect.formula.functions.values import label
 from regselect.formula.inversion import solve, untransform
 from regselect.formula.parsing import parse_absorbed, parse_formula, parse_terms
-from regselect.formula.row_order import check_row_order
+from regselect.formula.row_order import check_row_order, require_time_order
 from regselect.formula.spelling import quote
 from regselect.formula.terms import Formula, Term
 
@@ -26,13 +26,16 @@ __all__ = [
     "Variable",
     "check_row_order",
     "continuing",
+    "counting_periods",
     "evaluate",
     "label",
+    "last_periods",
     "parse_absorbed",
     "parse_formula",
     "parse_terms",
     "periods_of",
     "quote",
+    "require_time_order",
     "solve",
     "untransform",
 ]

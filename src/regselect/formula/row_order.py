@@ -1,4 +1,4 @@
-"""Without `time`, lags go by the order of the rows. Data that shows that order to be wrong is refused."""
+"""Without `time`, lags and Newey-West errors go by the order of the rows, unless the data shows it to be wrong."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -27,11 +27,15 @@ _UNIT_NAMES = ("id", "unit", "firm", "company", "state", "country", "region", "c
 
 
 def check_row_order(formula: Formula, table: Table) -> None:
-    """Refuse lags by row order if a column of times runs backwards, starts again or is shared by several units."""
-    variable = next((v for v in (formula.response, *formula.inputs) if v.across_rows), None)
-    if variable is None or variable.panel.time:
-        return
-    unit, table = variable.panel.unit, table.reopened()  # what is decided here must leave no notes
+    """Check the order of the fitting rows, or of new ones, if the formula has lags that go by it."""
+    variables = formula.inputs if table.is_new else (formula.response, *formula.inputs)
+    if (variable := next((v for v in variables if v.across_rows), None)) and not variable.panel.time:
+        require_time_order(repr(variable.name), table, variable.panel.unit)
+
+
+def require_time_order(subject: str, table: Table, unit: str | None) -> None:
+    """Refuse rows in which a column of times runs backwards, starts again or is shared by several units."""
+    table = table.reopened()  # what is decided here must leave no notes
     head = _with_index(_read(table, list(table.columns), n_chunks=1))
     names = [name for name, cells in head.items() if name != unit and _is_time(name, cells)]
     if not names:
@@ -41,7 +45,7 @@ def check_row_order(formula: Formula, table: Table) -> None:
     times = pd.DataFrame({name: _numbers(rows[name]) for name in names if name in rows})
     steps = times.groupby(series).ffill().groupby(series).diff()  # within each unit
     rising = steps.loc[:, (steps.min() >= 0) & (steps.max() > 0)]
-    intro = f"{variable.name!r} would go by the order of the rows, but"
+    intro = f"{subject} would go by the order of the rows, but"
     for name in times:
         falls = _falls(name, times[name], steps[name], is_date=rows[name].dtype.kind == "M")
         if falls.any() and not (rising[falls] > 0).all().any():  # a day's periods start again when the day changes
@@ -57,6 +61,8 @@ def check_row_order(formula: Formula, table: Table) -> None:
 
 
 def _way_out(name: str, table: Table, is_panel: bool) -> str:
+    if table.is_new:
+        return f"Give one series at a time, sorted by {name!r}, or fit the model with {option('time', name)}."
     first = "Give" if name in table.columns else "Make the index a column, with reset_index(), and give"
     unit = f", and {option('unit')} with the column that tells the series apart" if is_panel else ""
     return f"{first} {option('time', name)}{unit}. If the order is right, number the rows and give that as the time."

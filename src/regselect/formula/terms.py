@@ -54,10 +54,15 @@ class Formula:
         return next((variable.panel for variable in self.inputs if variable.across_rows), Panel())
 
     @cached_property
+    def current_columns(self) -> frozenset[str]:
+        """The columns that a prediction needs outside any lag."""
+        return frozenset().union(*(current_columns(variable.tree) for variable in self.inputs))
+
+    @cached_property
     def lagged_columns(self) -> frozenset[str]:
         """The columns of which a prediction needs only earlier values. New rows may lack them."""
         lagged = frozenset(name for v in self.inputs if v.across_rows for name in columns_in(v.tree))
-        return lagged and lagged.difference(self.panel, *(current_columns(v.tree) for v in self.inputs))
+        return lagged and lagged.difference(self.panel, self.current_columns)
 
     @property
     def fed_back(self) -> str | None:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.data import ReadOptions
-from regselect.design import Batch
+from regselect.data import ColumnType, ReadOptions, listed
+from regselect.design import Batch, Encoder
 from regselect.errors import RegselectError
 from regselect.families.links import IDENTITY
-from regselect.formula import Evaluator, Variable, continuing, solve
+from regselect.formula import Evaluator, Variable, continuing, counting_periods, last_periods, solve
 from regselect.results.estimates import Estimates
 from regselect.results.prediction import columns_of, linear_predictor, regressors
 
@@ -26,12 +26,12 @@ MAX_FORECAST_CELLS = 50_000_000
 def forecast(
     estimates: Estimates, future: Any, level: float = 0.95, read: ReadOptions | None = None, threads: int | None = None
 ) -> pd.DataFrame:
-    """`prediction`, `lower` and `upper` for the response in each future row. A number stands for that many rows."""
+    """`prediction`, `lower` and `upper` for the response in each future row. A number stands for that many periods."""
     quantile = estimates.covariance.quantile(level)
+    encoder = estimates.encoder
     if isinstance(future, Integral):
-        _check_size(1, int(future))
-        future = pd.DataFrame({estimates.encoder.parsed.response.columns[0]: np.full(int(future), np.nan)})
-    path = _Path(estimates, future, read, threads)
+        encoder, future = _next_rows(encoder, int(future))
+    path = _Path(estimates, encoder, future, read, threads)
     if path.column is None or path.n_steps == 1:
         frames = [
             pd.DataFrame(columns_of(estimates, batch, "observation", quantile, "response"), batch.index)
@@ -50,11 +50,40 @@ def forecast(
     return result
 
 
+def _next_rows(encoder: Encoder, n_steps: int) -> tuple[Encoder, pd.DataFrame]:
+    """The rows that follow each unit's history, with periods for times, and an encoder that reads them so."""
+    unit, time = encoder.parsed.panel
+    try:
+        last, clock = last_periods(encoder.states.values())
+        states = {variable: counting_periods(state) for variable, state in encoder.states.items()}
+        ends = np.array([*last.values()] or [0], float)
+    except (LookupError, OverflowError, TypeError, ValueError):
+        raise RegselectError("The model's history cannot be read. Its file may be damaged.") from None
+    if lacking := encoder.parsed.current_columns - {unit, time if clock.scale == 1 else None}:
+        raise RegselectError(
+            f"A forecast needs the future values of {listed(map(repr, sorted(lacking)))}. "
+            "In place of a number of periods, give a row with them for each period."
+        )
+    _check_size(len(ends), n_steps)
+    steps = np.arange(1, n_steps + 1)
+    index = pd.MultiIndex.from_product([[*last], steps], names=[unit, "step"]) if unit else pd.RangeIndex(n_steps)
+    future = pd.DataFrame({encoder.parsed.response.columns[0]: np.nan}, index)
+    if unit:
+        future[unit] = index.get_level_values(0)
+    if time and last:
+        future[time] = np.add.outer(ends, clock.step * steps).ravel()
+        if clock.scale != 1:
+            schema = replace(encoder.schema, columns={**encoder.schema, time: ColumnType("number")})
+            encoder = replace(encoder, schema=schema, states=states)
+    return encoder, future
+
+
 class _Path:
     """The future rows. y is the column that feeds back, and z the response, such as log(y) or diff(y)."""
 
-    def __init__(self, estimates: Estimates, future: Any, read: ReadOptions | None, threads: int | None) -> None:
-        encoder = estimates.encoder
+    def __init__(
+        self, estimates: Estimates, encoder: Encoder, future: Any, read: ReadOptions | None, threads: int | None
+    ) -> None:
         self.estimates, self.response, self.column = estimates, encoder.parsed.response, encoder.parsed.fed_back
         self.encoder = replace(encoder, states={v: continuing(state) for v, state in encoder.states.items()})
         self.chunk = encoder.read_whole(future, read, threads, response=self.column is not None)

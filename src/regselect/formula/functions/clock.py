@@ -8,6 +8,16 @@ import pandas as pd
 from regselect.errors import RegselectError, option
 
 _MICROSECONDS = {"microsecond": 1, "day": 86_400 * 10**6}
+_CODES = {  # a year and a period as one number: what makes it whole, what one year adds then, and the periods in a year
+    "yyyyh": (1, 10, 2),
+    "yyyyq": (1, 10, 4),
+    "yyyyqq": (1, 100, 4),
+    "yyyymm": (1, 100, 12),
+    "yyyy.h": (10, 10, 2),
+    "yyyy.q": (10, 10, 4),
+    "yyyy.qq": (100, 100, 4),
+    "yyyy.mm": (100, 100, 12),
+}
 
 
 class Clock(NamedTuple):
@@ -39,9 +49,9 @@ class Clock(NamedTuple):
 
     def periods(self, times: Any) -> np.ndarray:
         """Whole numbers, or NaN for a time that is missing or off the scale."""
-        if self.scale in ("yyyymm", "yyyyq"):
-            base, per_year = (100, 12) if self.scale == "yyyymm" else (10, 4)
-            year, part = np.divmod(times, base)
+        if self.scale in _CODES:
+            shift, base, per_year = _CODES[self.scale]
+            year, part = np.divmod(np.round(times * shift, 6), base)
             return np.where(np.isin(part, range(1, per_year + 1)), year * per_year + part, np.nan)
         if not isinstance(self.scale, str):
             counts = np.round(times * self.scale)
@@ -70,15 +80,23 @@ def _calendar_scales(times: pd.DatetimeIndex) -> list[str | float]:
 
 def _number_scales(times: np.ndarray, least_gap: float) -> list[str | float]:
     """202412 may be followed by 202501 and 20244 by 20251, and R writes quarters as 1990, 1990.25, ..."""
-    if (times % 1 != 0).any():
-        return [1 / least_gap, float(np.round(1 / least_gap)), 12.0, 2.0]
-    first, last = times.min(), times.max()
-    plausible: dict[str | float, Any] = {
-        "yyyymm": first > 180_000 and last < 220_000,
-        "yyyyq": first > 18_000 and last < 22_000 and first // 10 < last // 10,
-        1.0: True,
-    }
-    return [scale for scale, holds in plausible.items() if holds]
+    times = np.unique(times)
+    first, last, is_whole = times[0], times[-1], (times % 1 == 0).all()
+    codes: list[str | float] = []
+    for code, (shift, base, per_year) in _CODES.items():
+        years, parts = np.divmod(np.round(times * shift, 6), base)
+        n_new_years = np.count_nonzero(np.diff(years) == 1)
+        if set(parts) == set(range(1, per_year + 1)) and n_new_years >= (2 if is_whole and years[0] < 1800 else 1):
+            codes.append(code)
+    if first > 180_000 and last < 220_000:
+        codes.append("yyyymm")
+    if first > 18_000 and last < 22_000 and first // 10 < last // 10:
+        codes.append("yyyyq")
+    counts = np.round(times / least_gap)
+    after_gaps = counts[1:][np.diff(counts) > 2]
+    if len(after_gaps) > 1 and (after_gaps % 10 == 1).all():  # some other period starts again at 1, as weeks do
+        return codes
+    return [*codes, 1.0] if is_whole else [*codes, 1 / least_gap, float(np.round(1 / least_gap)), 12.0, 2.0]
 
 
 def as_dates(times: np.ndarray) -> pd.DatetimeIndex | None:

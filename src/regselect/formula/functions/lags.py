@@ -2,7 +2,7 @@
 
 import operator
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from regselect.formula.functions.rowwise import arithmetic
 from regselect.formula.functions.values import Factor, TransformState, is_missing, label, numbers, whole
 from regselect.limits import MAX_TERMS
 
+_CLOCK = "time"  # the key in a state of its clock
 _FITTED_ROWS = "fitted rows"  # the key in a state of what recognises the fitting rows
 _UNRELATED = -(2**40)  # a period for rows that no history comes before
 _OPENINGS = (1, 2, 4, 8, 16, 64, 256)  # lengths of the first rows whose checksums are stored
@@ -43,7 +44,7 @@ class Timeline:
         n_rows = len(is_missing(lagged))
         units = Factor.of(column(panel.unit)) if panel.unit else Factor(np.zeros(n_rows, dtype=np.intp), [""])
         if panel.time:
-            periods, step = _periods(_times(column(panel.time)), units, panel, replace(state, key="time"))
+            periods, step = _periods(_times(column(panel.time)), units, panel, replace(state, key=_CLOCK))
         else:
             order = pd.Series(units.positions).groupby(units.positions)  # the last fitted row of a unit is period -1
             start = _first_period(lagged, index, panel, replace(state, key=_FITTED_ROWS))
@@ -113,6 +114,24 @@ def _first_period(lagged: Any, index: pd.Index | None, panel: Panel, state: Tran
 def continuing(state: dict[str, Any]) -> dict[str, Any]:
     """A variable's state under which all rows follow the fitted ones, whatever their index and values."""
     return {key: value for key, value in state.items() if key != _FITTED_ROWS}
+
+
+def counting_periods(state: dict[str, Any]) -> dict[str, Any]:
+    """A variable's state under which a row's time is given as its period, whatever the fitting data had."""
+    return state | {_CLOCK: state[_CLOCK] | {"scale": 1.0}} if _CLOCK in state else state
+
+
+def last_periods(states: Iterable[dict[str, Any]]) -> tuple[dict[str, int], Clock]:
+    """Where each unit's stored history ends, and the clock that counts its periods."""
+    last: dict[str, int] = {}
+    clock = Clock(1.0, 1)
+    for key, stored in (item for state in states for item in state.items()):
+        if key == _CLOCK:
+            clock = Clock(**stored)
+        elif key.startswith("lag("):
+            for unit, period in zip(stored["units"], stored["periods"], strict=True):
+                last[unit] = max(period, last.get(unit, period))
+    return last, clock
 
 
 def _span(index: pd.Index | None) -> dict[str, Any] | None:
