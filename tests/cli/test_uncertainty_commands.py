@@ -38,3 +38,13 @@ def test_simulate(run):
     options = "--truth", "mpg ~ wt + qsec", "--criterion", "aic,3", "--errors", "t5", "--draws", 50, "--json"
     printed = json.loads(run("simulate", *options))
     assert (printed["true_terms"], list(printed["criteria"])) == (["wt", "qsec"], ["aic", "penalty=3"])
+
+
+def test_bootstrap_predicts_without_bounds_where_it_has_none(run, data_path):
+    assert run("bootstrap", "--absorb", "cyl", "--draws", 10, "--predict", data_path("mtcars")).startswith("mpg\n")
+
+
+def test_validate(run):
+    expected = rs.validate("mpg ~ .", rs.datasets.mtcars(), criterion=["aic", "schwarz"], folds=4, seed=1).table()
+    printed = run("validate", "--criterion", "aic,schwarz", "--folds", 4, "--no-rolling", "--seed", 1, "--csv")
+    assert [float(line.split(",")[1]) for line in printed.splitlines()[1:]] == pytest.approx(list(expected["error"]))

@@ -46,7 +46,7 @@ class Command:
     arguments: Callable[[ArgumentParser], None] = data_arguments  # adds whatever is not such an option
     outputs: tuple[str, ...] = ("report", "predict")  # beside text, --json, --csv and --output
     tabular: bool = True  # whether it has a main table, for --csv
-    interval: str | None = None  # the bounds that --predict gives by default
+    default_interval: Callable[[Any], str | None] = lambda result: None  # for --predict
 
     def configure(self, parser: ArgumentParser) -> None:
         """Add the arguments."""
@@ -68,13 +68,13 @@ class Command:
         """Check the outputs, call the function, and write them."""
         given = vars(args)
         keywords = {name: given[name] for name in inspect.signature(self.function).parameters if name in given}
-        if args.predict and self.interval:
-            given.setdefault("interval", self.interval)
         predictions.check(args)
         wanted = _outputs(args)
         outputs.check(wanted, [name for name in map(given.get, ("data", "path", "predict")) if name])
         with ExitStack() as stack:
             result = self.function(**_as_python(keywords, stack))
+            if args.predict and "interval" not in given and (interval := self.default_interval(result)):
+                args.interval = interval
             outputs.write(wanted, result._with_inference(predictions.level(args)) if args.inference else result)
 
 

@@ -32,7 +32,6 @@ def page(result: Result) -> str:
     call = result.call
     templates = Environment(loader=PackageLoader("regselect.display", ""), autoescape=True, undefined=StrictUndefined)
     opening, sections = result.sections()
-    opening = [opening] if isinstance(opening, str) else opening
     return templates.get_template("report.html").render(
         title=plain(" ".join(map(str, opening[:2])))[:200],
         answer=_markup(opening),

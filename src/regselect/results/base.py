@@ -90,7 +90,7 @@ class Result(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
 
-    def sections(self) -> tuple[str | Outline, dict[str, Outline]]:
+    def sections(self) -> tuple[Outline, dict[str, Outline]]:
         """For the report: the opening lines, which give the answer, and the rest by heading."""
         blocks = self.outline()
         opening = list(takewhile(lambda block: isinstance(block, str), blocks))

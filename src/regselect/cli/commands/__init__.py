@@ -11,6 +11,7 @@ HOMES = {  # in the order of `--help`
     "average": "uncertainty",
     "bootstrap": "uncertainty",
     "simulate": "uncertainty",
+    "validate": "uncertainty",
     "compare": "compare",
     "fit": "fit",
     "predict": "predict",
