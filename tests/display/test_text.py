@@ -63,7 +63,7 @@ def test_an_estimate_is_rounded_by_its_standard_error(seed):
     errors = 10.0 ** rng.uniform(-14, 14, 8)
     frame = pd.DataFrame({"estimate": errors * rng.standard_normal(8) * 10 ** rng.uniform(0, 3, 8), STD_ERROR: errors})
     for name, cells, _ in columns(Grid(frame, alike=tuple(frame))):
-        assert (abs(np.array(cells, dtype=float) - frame[name]) < 1e-3 * errors).all()
+        assert (abs(np.array(cells, dtype=float) - frame[name]) <= 5e-3 * errors).all()
         assert max(len(cell.strip()) for cell in cells) <= 15
 
 

@@ -67,9 +67,9 @@ def error_format(size: float, error: float, digits: int = 4) -> str:
     if not 0 < size < math.inf:
         return "z.0f"
     scale = max(error, size * 1e-4) if 0 < error < math.inf else size
-    if not 1e-5 <= size < 1e10:
-        return f"z.{digits - 1 + _magnitude(size) - _magnitude(scale)}e"
-    return f"z.{max(digits - 1 - _magnitude(scale), 0)}f"
+    if scale < 1e-5 or size >= 1e10:
+        return f"z.{2 + _magnitude(size) - _magnitude(scale)}e"
+    return f"z.{min(max(digits - 1 - _magnitude(scale), 0), 7)}f"
 
 
 def _rounded_alike(frame: pd.DataFrame, names: tuple[str, ...]) -> dict[str, list[str]]:
@@ -82,7 +82,10 @@ def _rounded_alike(frame: pd.DataFrame, names: tuple[str, ...]) -> dict[str, lis
     specs = list(map(error_format, finite.abs().max(axis=1), errors))
     rounded = {}
     for name, column in values.items():
-        cells = ["-" if math.isnan(value) else format(value, spec) for value, spec in zip(column, specs, strict=True)]
+        cells = [
+            "-" if math.isnan(value) else format(value, spec) if value else "0"
+            for value, spec in zip(column, specs, strict=True)
+        ]
         tails = [len(cell) - len(cell.partition(".")[0]) for cell in cells]
         longest = max(tails, default=0)
         rounded[name] = [cell + " " * (longest - tail) for cell, tail in zip(cells, tails, strict=True)]

@@ -3,6 +3,7 @@
 import warnings
 from base64 import b64encode
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
@@ -18,7 +19,7 @@ from regselect.display import html, plots
 from regselect.display.cells import plain
 from regselect.display.plots.canvas import Canvas
 from regselect.errors import RegselectError
-from regselect.results.base import Outline, Result
+from regselect.results.base import Grid, Outline, Result
 
 
 def write(result: Result, path: Any) -> Path:
@@ -35,14 +36,16 @@ def page(result: Result) -> str:
     return templates.get_template("report.html").render(
         title=plain(" ".join(map(str, opening[:2])))[:200],
         answer=_markup(opening),
-        sections={title: _markup(outline) for title, outline in sections.items() if any(outline)},
+        sections={title: _markup(outline, title) for title, outline in sections.items() if any(outline)},
         figures=list(_figures(result)),
         call=call and f"rs.{call.function}(\n" + "".join(f"    {plain(each)},\n" for each in call.arguments) + ")",
         version=version("regselect"),
     )
 
 
-def _markup(outline: Outline) -> Markup:
+def _markup(outline: Outline, heading: str = "") -> Markup:
+    """A table does not repeat the heading above it."""
+    outline = [replace(b, title="") if isinstance(b, Grid) and b.title == heading else b for b in outline]
     return Markup(html.render(outline))  # which has escaped it
 
 

@@ -9,10 +9,9 @@ from typing import Any
 from regselect.criteria.catalog import ALIASES
 from regselect.layout import Subset
 from regselect.results.base import Outline, Result
-from regselect.results.descriptions import describe_data, describe_scores, describe_test, separation_notes
+from regselect.results.descriptions import describe_data, separation_notes
 from regselect.results.model import Model
 from regselect.results.scoring import Scoring
-from regselect.wording import sentences
 
 
 class Winners(dict[str, Model]):
@@ -90,13 +89,6 @@ class ScoredModels(Result):
             "Take note": [note for note in self.notes if note not in self.scoring.design.notes],
             "The data": [describe_data(self.scoring), *self.scoring.design.notes],
         }
-
-    def _closing(self) -> Outline:
-        """The lines that printing ends with."""
-        return [sentences(self._test_line(), describe_scores(self.scoring)), *(f"Note: {note}" for note in self.notes)]
-
-    def _test_line(self) -> str:
-        return describe_test(self.scoring, self._best)
 
 
 def model_of(result: Any) -> Model:

@@ -26,9 +26,7 @@ def membership(result: Any, canvas: Canvas) -> Axes:
     first = sizes[0] if by_size else 1
     for column, model in enumerate(models):
         rows = np.flatnonzero(inside[shown, column])
-        ax.barh(
-            rows, 0.86, 0.8, left=first + column - 0.43, color=VERMILION if model == result.best else BLUE
-        )
+        ax.barh(rows, 0.86, 0.8, left=first + column - 0.43, color=VERMILION if model == result.best else BLUE)
     ax.set_xlim(first - 0.5, first + len(models) - 0.5)
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
     ax.grid(axis="y", color="#E5E5E5")

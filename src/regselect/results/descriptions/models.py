@@ -35,11 +35,6 @@ def answer(introduction: str, model: "Model") -> Outline:
     return [f"{introduction}:", FormulaText(formula)]
 
 
-def mention(model: "Model") -> str:
-    """How a sentence names it."""
-    return model.formula if len(model.formula) <= 160 else f"the one with {listing(model.terms, 6)}"
-
-
 def beside(model: "Model", other: "Model", name: str) -> str:
     """Its label, or how it differs from a long model that goes by `name`, if that is shorter."""
     ours, theirs = dict.fromkeys(model.terms), dict.fromkeys(other.terms)
