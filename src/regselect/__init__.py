@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from regselect.methods.select import select as select
     from regselect.methods.simulate import simulate as simulate
     from regselect.methods.stepwise import stepwise as stepwise
+    from regselect.methods.validate import validate as validate
     from regselect.results.average import Average as Average
     from regselect.results.bootstrap import Bootstrap as Bootstrap
     from regselect.results.comparison import Comparison as Comparison
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from regselect.results.model import load as load
     from regselect.results.selection import Selection as Selection
     from regselect.results.simulation import Simulation as Simulation
+    from regselect.results.validation import Validation as Validation
     from regselect.theory import CriticalValue as CriticalValue
     from regselect.theory import critical_value as critical_value
 
@@ -43,6 +45,7 @@ _HOMES = {  # each name is imported from its module on first use
     "RegselectError": "errors",
     "Selection": "results.selection",
     "Simulation": "results.simulation",
+    "Validation": "results.validation",
     "average": "methods.average",
     "best_subsets": "methods.select",
     "bootstrap": "methods.bootstrap",
@@ -57,6 +60,7 @@ _HOMES = {  # each name is imported from its module on first use
     "simulate": "methods.simulate",
     "stepwise": "methods.stepwise",
     "theory": "theory",
+    "validate": "methods.validate",
 }
 __all__ = list(_HOMES)
 

@@ -190,3 +190,35 @@ def test_a_pickled_result_holds_no_rows():
 def test_refusals(formula, options, words):
     with pytest.raises(rs.RegselectError, match=words):
         rs.select(formula, CARS, **options)
+
+
+def test_a_poisson_response_that_is_not_whole_is_selected_alike_in_any_units():
+    data = simulated(6).assign(few=lambda data: data.index % 4)
+    small, large = (
+        rs.select(f"I(amount * {unit}) ~ a + b + c", data, family="poisson", cluster="few") for unit in (0.001, 9)
+    )
+    assert (small.criterion, small.best.terms) == ("qaic", large.best.terms)
+
+
+def test_bounds_for_a_count_allow_for_overdispersion_whatever_chose_the_model():
+    data = simulated(7, 2000)
+    for options in {"vcov": "hc1"}, {"criterion": "aic"}:
+        bounds = rs.select("spread ~ a", data, family="poisson", **options).best.predict_intervals(
+            data, observation=True
+        )
+        assert data.spread.between(bounds["lower"], bounds["upper"]).mean() > 0.95
+
+
+@pytest.mark.parametrize("vcov", ["iid", "hc1"])
+def test_separated_rows_get_bounds_that_say_nothing(vcov):
+    data = simulated(3).assign(rare=lambda data: (data.plain == 0) & ~data.yes & (data.b > 0))
+    row = data[data.rare][:1]
+    counts = rs.fit("plain ~ a + rare", data, family="poisson", vcov=vcov).predict_intervals(row, observation=True)
+    chance = rs.fit("yes ~ a + rare", data, family="binomial", vcov=vcov).predict_intervals(row)
+    assert [*counts.iloc[0, 1:], *chance.iloc[0, 1:]] == approx([0, math.inf, 0, 1])
+    with pytest.raises(rs.RegselectError, match="no finite estimate"):
+        rs.select("yes ~ a + rare", data, family="binomial", treatment="rare")
+
+
+def test_weights_whose_scale_matters_get_a_note():
+    assert any("sampling" in note for note in rs.fit("yes ~ a", simulated(0), family="binomial", weights="m").notes)

@@ -107,3 +107,14 @@ def test_clusters_may_be_given_in_any_form():
 def test_refusals(options, words):
     with pytest.raises(rs.RegselectError, match=words):
         rs.fit("y ~ a", DATA, **options)
+
+
+def test_bounds_for_a_new_response_allow_for_the_error_in_absorbed_effects():
+    data = DATA.assign(a=DATA.a + 100)
+    absorbed, explicit = (
+        rs.fit(formula, data) for formula in ("y ~ a + b | firm + year", "y ~ a + b + C(firm) + C(year)")
+    )
+    ours, theirs = (
+        model.predict_intervals(data, observation=True).eval("upper - lower") for model in (absorbed, explicit)
+    )
+    assert ours.tolist() == approx(theirs.tolist(), rel=0.05)

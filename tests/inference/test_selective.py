@@ -146,3 +146,9 @@ def test_refusals(call, words):
     assert not inference_is_quick(found)
     with pytest.raises(rs.RegselectError, match=words):
         inference_table(found, 0.95)
+
+
+def test_with_few_rows_and_no_choice_it_is_the_usual_t_inference():
+    hald = rs.datasets.hald()
+    table = inference_table(rs.select("y ~ x1", hald, keep="x1"), 0.95)
+    assert table.to_numpy() == approx(rs.fit("y ~ x1", hald).table()[table.columns].to_numpy())

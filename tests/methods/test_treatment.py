@@ -83,6 +83,7 @@ def test_a_factor_has_a_row_for_each_contrast_and_wide_data_no_full_model():
         ("y ~ d * x0", "d", "'d:x0'.*no single effect"),
         ("y ~ d + I(d^2)", "d", "no single effect"),
         ("y ~ I(x0 + x1) + x0 + x1 + x2", "I(x0+x1)", r"exact function of other terms \(.*x0, x1\)"),
+        ("y ~ d + I(d * x0)", "d", "no single effect"),
         ("y ~ d + x0", "e", "Unknown"),
         ("y ~ d + x0", ["d", "x0"], "one term"),
     ],

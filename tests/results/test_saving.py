@@ -46,9 +46,8 @@ def test_a_loaded_or_unpickled_model_is_the_same(name, tmp_path):
         assert again.score("auto") == approx(model.score("auto"), nan_ok=True)
         assert model.formula in " ".join(str(again.summary()).split())
         assert again.save(tmp_path / "again.json").read_text() == (tmp_path / "model.json").read_text()
-        if name != "absorbed":
-            bounds = [each.predict_intervals(CARS, observation=True) for each in (again, model)]
-            pd.testing.assert_frame_equal(*bounds, check_exact=True)
+        bounds = [each.predict_intervals(CARS, observation=True) for each in (again, model)]
+        pd.testing.assert_frame_equal(*bounds, check_exact=True)
 
 
 @pytest.mark.parametrize("name", MODELS)

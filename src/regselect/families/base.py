@@ -96,6 +96,10 @@ class Family(ABC):
     ) -> list[str]:
         """Notes on how well it suits the data. `named` is the family that the user asked for, if any."""
 
+    def weight_notes(self, design: Design, robust: bool) -> list[str]:
+        """A note on what the weights were taken for, where their scale changes the answer."""
+        return []
+
     def search_notes(self, design: Design, likelihood: Likelihood, sample: Sample) -> list[str]:
         """Notes on the models that a search leaves out."""
         return []

@@ -19,6 +19,7 @@ from regselect.likelihood import Fit, Likelihood
 from regselect.linear.least_squares import LeastSquares
 
 _PLAIN_Z = 3.0  # overdispersion is plain when Pearson's statistic is this many standard errors too large
+_UNKNOWN = 4.0  # a variance of η past which the mean is too uncertain to bound a count, as under separation
 _PLAIN_DISPERSION = 1.1  # and when it also matters
 
 
@@ -144,7 +145,7 @@ class _Counts(Generalised):
         return "rate ratio"
 
     def require_likelihood(self, design: Design) -> None:
-        rows = design.all_rows() if design.absorbed is None else design.absorbed.raw_rows()
+        rows = _raw_rows(design)
         quasi = f", or fit its mean alone with {option('family', 'poisson')} and {option('vcov', 'hc1')}"
         refuse_response(
             design, rows, _fractional(rows.y), f"A count must be a whole number. Choose another family{quasi}."
@@ -156,11 +157,17 @@ class _Counts(Generalised):
         """Quantiles of the negative binomial whose variance adds that of the estimated mean to that of a count."""
         mean = np.maximum(self.link.mean(eta), 1e-300)
         extra = (
-            max(dispersion - 1, 0) / mean + (1 / theta if theta > 0 else 0.0) + np.expm1(np.minimum(eta_variance, 50))
+            max(dispersion - 1, 0) / mean
+            + (1 / theta if theta > 0 else 0.0)
+            + np.expm1(np.minimum(eta_variance, _UNKNOWN))
         )
         size = 1 / np.maximum(extra, 1e-7 / np.maximum(mean, 1))
-        lower, upper = (np.ceil(nbdtrik(ndtr(z), size, size / (size + mean)) - 1e-9) for z in (-quantile, quantile))
-        return abs(lower), abs(upper)
+        at_zero = np.exp(-size * np.log1p(mean / size))
+        lower, upper = (
+            np.where(at_zero >= ndtr(z), 0.0, np.ceil(nbdtrik(ndtr(z), size, size / (size + mean)) - 1e-9))
+            for z in (-quantile, quantile)
+        )
+        return np.where(eta_variance > _UNKNOWN, 0.0, lower), np.where(eta_variance > _UNKNOWN, np.inf, upper)
 
     def _require_in_range(self, design: Design, rows: Rows) -> None:
         if design.has_trials:
@@ -194,6 +201,14 @@ class Poisson(_Counts, _OneParameter):
         rows = design.absorbed.raw_rows()
         self._require_in_range(design, rows)
         return AbsorbedPoisson(rows, design.absorbed.codes, LeastSquares(design.triangle, design.layout), design.layout)
+
+    def automatic(
+        self, design: Design, likelihood: Likelihood, sample: Sample, variance: str | float = "unbiased"
+    ) -> tuple[Criterion, str | None]:
+        """A response that is not whole has units of its own, which only quasi-AIC does not depend on."""
+        if design.response_kind == "number" and sample.variance > 0 and _fractional(_raw_rows(design).y).any():
+            return self.criteria["qaic"], None
+        return super().automatic(design, likelihood, sample, variance)
 
     def all_working(self, fit: Any, design: Design) -> tuple[Rows, Working]:
         if design.absorbed is None:
@@ -237,6 +252,10 @@ class NegativeBinomial(_Counts):
 
     def _statsmodels_family(self, families: Any, fit: Fit) -> Any:
         return families.NegativeBinomial(alpha=1 / fit.theta) if fit.theta < math.inf else families.Poisson()
+
+
+def _raw_rows(design: Design) -> Rows:
+    return design.all_rows() if design.absorbed is None else design.absorbed.raw_rows()
 
 
 def _fractional(values: np.ndarray) -> np.ndarray:

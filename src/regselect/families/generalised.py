@@ -82,6 +82,15 @@ class Generalised(Family):
     ) -> list[str]:
         return []
 
+    def weight_notes(self, design: Design, robust: bool) -> list[str]:
+        weights = None if robust else design.all_rows().weights
+        if weights is None or 0.8 < weights.mean() < 1.25:
+            return []
+        return [
+            f"The weights average {weights.mean():.3g}, and as in R each row counts as that many. If they are sampling "
+            f"weights, whose scale means nothing, give {option('vcov', 'hc1')}."
+        ]
+
     def search_notes(self, design: Design, likelihood: Likelihood, sample: Sample) -> list[str]:
         if sample.full_deviance > 0 or is_crowded(sample, sample.full_rank):  # so many columns are bound to separate
             return []

@@ -48,10 +48,6 @@ class Covariance:
     def std_errors(self) -> np.ndarray:
         return np.linalg.norm(self.root, axis=1)
 
-    def variances(self, x: np.ndarray) -> np.ndarray:
-        """The variance of x'β for each row."""
-        return np.square(x @ self.root).sum(axis=1)
-
     def quantile(self, level: Any) -> float:
         """How many standard errors a two-sided interval reaches each way."""
         return float(-stdtrit(min(self.df, 1e15), tail_probability(level)))
@@ -88,6 +84,8 @@ def covariance(design: Design, family: Family, fit: Fit, errors: Errors, quasi: 
         z = fit.regressors(working.x) @ inverse
         inverse = inverse @ np.linalg.pinv(z.T @ (z * working.observed_weights[:, None]), hermitian=True)
     values, vectors = np.linalg.eigh(meat)  # with two-way clusters some can be negative
+    if fit.infinite:  # separated rows have no residuals, which must not pass for certainty
+        values[abs(values) < 1e-6] = 1.0
     return Covariance(inverse @ (vectors * np.sqrt(np.maximum(values, 0))), df, errors.kind, description)
 
 

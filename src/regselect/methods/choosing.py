@@ -60,6 +60,7 @@ def scoring_for(
     if not errors.robust and BY_NAME["qaic"] not in requests:
         family.require_likelihood(design)
     automatic, reason = family.automatic(design, likelihood, sample, options.variance)
+    overdispersed = automatic.name == "qaic"
     remarks = cluster_remarks(design, errors)
     if searched and errors.robust and ("auto" in requests or "all" in requests):
         try:
@@ -93,8 +94,13 @@ def scoring_for(
         variance=options.variance,
         errors=errors,
         searched=searched,
+        overdispersed=overdispersed or next(iter(criteria)) == "qaic",
         source=source,
-        remarks=(*family.advice(design, likelihood, sample, next(iter(criteria.values())), options.family), *remarks),
+        remarks=(
+            *family.weight_notes(design, errors.robust),
+            *family.advice(design, likelihood, sample, next(iter(criteria.values())), options.family),
+            *remarks,
+        ),
         _likelihood=likelihood,
     )
 

@@ -75,7 +75,7 @@ def _by_name(function: str, signature: inspect.Signature, args: tuple[Any, ...],
         name = _ARRAYS.get(spelling, spelling)
         if name in given:
             raise RegselectError(f"{function} was given {spelling!r} twice. Leave one out.")
-        if name not in known and name in DEFAULTS:
+        if name not in known and name in (*DEFAULTS, "treatment"):
             raise RegselectError(f"The option {name!r} does not apply to {function}.")
         if name not in known:
             raise unknown("option", spelling, known)

@@ -40,10 +40,9 @@ def treatment_term(task: Task, name: str) -> int:
     term = design.terms.index(name) if name in design.terms else spellings.get(_squeezed(name))
     if term is None:
         raise unknown("treatment", name, design.terms)
-    formula = design.encoder.parsed
-    own = formula.terms[term]
-    for other, variables in enumerate(formula.terms):
-        if term in formula.parents.get(other, ()) or (len(own) == 1 and own[0] in [v.base for v in variables]):
+    made_of = [{name for v in own if not v.across_rows for name in v.columns} for own in design.encoder.parsed.terms]
+    for other, columns in enumerate(made_of):
+        if other != term and made_of[term] and columns >= made_of[term]:
             raise RegselectError(
                 f"With the term {design.terms[other]!r}, the treatment {name!r} has no single effect. "
                 "Leave that term out of the formula."
@@ -89,7 +88,7 @@ def effect_of(task: Task, term: int, found: Selection, search: Callable[[Task, i
     return Effect(
         treatment=design.terms[term],
         table=_table(chosen, term),
-        full_table=_table(_fitted(robust, range(len(design.terms))), term) if can_fit_all else None,
+        full_table=_full_table(robust, term) if can_fit_all else None,
         for_response=controls(found._best.terms),
         for_treatment=controls(for_treatment),
         errors=chosen.covariance.description,
@@ -102,6 +101,11 @@ def _table(estimates: Fresh, term: int) -> pd.DataFrame:
     design, fit = estimates.scoring.design, estimates.fit
     columns = design.layout.columns([term])
     places = np.flatnonzero(np.isin(fit.columns, columns)) + fit.intercept
+    if np.isin(places, fit.infinite).any():
+        raise RegselectError(
+            f"The effect of {design.terms[term]!r} has no finite estimate, as it predicts some rows perfectly "
+            "(separation). Group its levels, or gather more rows."
+        )
     effective = effective_clusters(design, estimates.family, fit, places)
     if effective.min() < _FEWEST_EFFECTIVE:
         kind = "cluster" if estimates.scoring.errors.clusters else "row"
@@ -115,6 +119,13 @@ def _table(estimates: Fresh, term: int) -> pd.DataFrame:
         lower=table["estimate"] - margin, upper=table["estimate"] + margin, p_value=2 * stdtr(df, -ratio)
     )
     return table.reindex(pd.Index([design.column_names[column] for column in columns], name="coefficient"))
+
+
+def _full_table(scoring: Scoring, term: int) -> pd.DataFrame | None:
+    try:
+        return _table(_fitted(scoring, range(len(scoring.design.terms))), term)
+    except RegselectError:  # every control together leaves too little to estimate it from
+        return None
 
 
 def _has_leverages(design: Design) -> bool:

@@ -24,6 +24,13 @@ class Coefficients(NamedTuple):
     infinite: tuple[int, ...]  # the places of values that only stand in for the infinite ones of separated data
 
 
+class EffectErrors(NamedTuple):
+    """To a good approximation, an absorbed effect errs as a mean of its level's rows does, at the centre of X."""
+
+    information: tuple[np.ndarray, ...] = ()  # for each factor, the total working weight of each level
+    centre: np.ndarray = np.zeros(0)  # the mean of each column that has a coefficient
+
+
 class Measures(NamedTuple):
     """Each is NaN where it does not apply."""
 
@@ -48,6 +55,7 @@ class Stored:
     deviance: float
     coefficients: Coefficients
     effects: tuple[np.ndarray, ...]  # of each absorbed factor, by level
+    effect_errors: EffectErrors
     covariance: Covariance
     measures: Measures
     scores: Mapping[str, float]  # by criterion; the first ranked the model
@@ -121,13 +129,28 @@ class Fresh:
         return () if design.absorbed is None else tuple(self.family.effects(self.fit, design))
 
     @cached_property
+    def effect_errors(self) -> EffectErrors:
+        design = self.scoring.design
+        if (absorbed := design.absorbed) is None:
+            return EffectErrors()
+        weights, counts = self.family.all_working(self.fit, design)[1].weights, list(map(np.bincount, absorbed.codes))
+
+        def mean(columns: list[int]) -> float:
+            """Of y less these columns."""
+            return sum(map(np.dot, absorbed.effects(columns, np.ones(len(columns))), counts)) / self.n_obs
+
+        centre = mean([]) - np.array([mean([column]) for column in self.fit.columns.tolist()])
+        return EffectErrors(tuple(np.bincount(codes, weights) for codes in absorbed.codes), centre)
+
+    @cached_property
     def covariance(self) -> Covariance:
         return self.known_covariance or self.scoring.covariance(self.fit)
 
     @cached_property
     def measures(self) -> Measures:
         fit, absorbed = self.fit, self.scoring.design.absorbed
-        dispersion, _ = self.family.dispersion(fit, self.n_obs, self.scoring.quasi_dispersion)
+        quasi = self.scoring.sample.variance if self.scoring.overdispersed else None
+        dispersion, _ = self.family.dispersion(fit, self.n_obs, quasi)
         if absorbed is None:
             return Measures(fit.null_deviance, fit.centred, fit.loglik, dispersion, fit.theta, math.nan)
         within_r2 = max(1 - fit.deviance / fit.null_deviance, 0.0) if fit.null_deviance else math.nan

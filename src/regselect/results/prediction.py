@@ -27,7 +27,7 @@ def predictions(
     threads: int | None = None,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:
     """For each batch of rows, `prediction` with any `lower` and `upper`; and the `verbatim` columns as typed."""
-    require_possible(interval, scale, absorbed=bool(estimates.effects))
+    require_possible(interval, scale, absorbed=bool(estimates.effects) and interval == "mean")
     quantile = estimates.covariance.quantile(level) if interval else 0.0
     for batch in estimates.encoder.batches(data, read=read, verbatim=verbatim, threads=threads):
         yield pd.DataFrame(columns_of(estimates, batch, interval, quantile, scale), batch.index), batch.verbatim
@@ -42,8 +42,8 @@ def require_possible(interval: str | None, scale: str, *, absorbed: bool) -> Non
         raise RegselectError(f"A new response has no value on the scale of the link. Leave out {option('scale')}.")
     if interval is not None and absorbed:
         raise RegselectError(
-            "Absorbed effects have no standard errors, so predictions that use them have no intervals. A kept factor "
-            "with many levels is absorbed too. For intervals, fit the factor as a term: fit('y ~ x + C(firm)', data)."
+            "Absorbed effects have no standard errors, so a mean that uses them has no interval. A kept factor "
+            "with many levels is absorbed too. For one, fit the factor as a term: fit('y ~ x + C(firm)', data)."
         )
 
 
@@ -62,7 +62,7 @@ def columns_of(
     eta = linear_predictor(estimates, batch)
     if interval is None:
         return {"prediction": to_scale(eta)}
-    variance = estimates.covariance.variances(regressors(estimates, batch))
+    variance = np.square(error_loadings(estimates, batch)).sum(axis=1)
     if interval == "observation":
         lower, upper = family.observation_bounds(eta, variance, measures.dispersion, measures.theta, quantile)
     else:
@@ -80,6 +80,17 @@ def linear_predictor(estimates: Estimates, batch: Batch) -> np.ndarray:
     for effects, codes in zip(estimates.effects, batch.codes, strict=True):
         eta += np.where(codes < 0, np.nan, effects[codes])
     return eta if batch.offset is None else eta + batch.offset
+
+
+def error_loadings(estimates: Estimates, batch: Batch) -> np.ndarray:
+    """The error in each row's η, as multiples of independent errors of unit variance."""
+    x, (information, centre) = regressors(estimates, batch), estimates.effect_errors
+    if not information:
+        return x @ estimates.covariance.root
+    variance = sum(1 / np.maximum(own[codes], 1e-12) for own, codes in zip(information, batch.codes, strict=True))
+    return np.column_stack(
+        [(x - centre) @ estimates.covariance.root, np.sqrt(estimates.measures.dispersion * variance)]
+    )
 
 
 def regressors(estimates: Estimates, batch: Batch) -> np.ndarray:

@@ -15,7 +15,7 @@ from regselect.errors import RegselectError
 from regselect.families import family_named
 from regselect.inference.covariance import Covariance
 from regselect.layout import coefficient_names
-from regselect.results.estimates import Coefficients, Estimates, Measures, Stored
+from regselect.results.estimates import Coefficients, EffectErrors, Estimates, Measures, Stored
 
 FORMAT, VERSION = "regselect model", 1
 
@@ -39,7 +39,11 @@ def dumps(estimates: Estimates) -> str:
         "coefficients": dict(zip(names, values.tolist(), strict=True)),
         "aliased": np.delete(np.array(encoder.column_names, dtype=object), columns).tolist(),
         "infinite": [names[place] for place in infinite],
-        "effects": [effects.tolist() for effects in estimates.effects],
+        "effects": {
+            "values": [effects.tolist() for effects in estimates.effects],
+            "information": [information.tolist() for information in estimates.effect_errors.information],
+            "centre": estimates.effect_errors.centre.tolist(),
+        },
         "measures": _finite({"deviance": estimates.deviance, **estimates.measures._asdict()}),
         "scores": _finite(estimates.scores),
         "automatic": estimates.automatic,
@@ -93,6 +97,7 @@ def _stored(record: Mapping[str, Any]) -> Stored:
         raise ValueError("its sizes do not agree")
     if _typed(record, "automatic", str) not in scores:
         raise ValueError("a score is missing")
+    effects, effect_errors = _effects(record["effects"], encoder, len(coefficients.values))
     return Stored(
         family=family_named(record["family"], _typed(record, "link", str)),
         encoder=encoder,
@@ -102,7 +107,8 @@ def _stored(record: Mapping[str, Any]) -> Stored:
         size=size,
         deviance=measures.pop("deviance"),
         coefficients=coefficients,
-        effects=_effects(record, encoder),
+        effects=effects,
+        effect_errors=effect_errors,
         covariance=_covariance(record["covariance"], len(coefficients.values)),
         measures=Measures(**measures | {"centred": _typed(record["measures"], "centred", bool)}),  # type: ignore[arg-type]
         scores=scores,
@@ -125,12 +131,17 @@ def _coefficients(record: Mapping[str, Any], encoder: Encoder) -> Coefficients:
     return Coefficients(columns, values, tuple(map(names.index, _typed(record, "infinite", list))))
 
 
-def _effects(record: Mapping[str, Any], encoder: Encoder) -> tuple[np.ndarray, ...]:
-    effects = tuple(np.array(values, dtype=float) for values in _typed(record, "effects", list))
-    shapes = [levels.shape for levels in encoder.absorbed.levels]
-    if [values.shape for values in effects] != shapes or not all(np.isfinite(values).all() for values in effects):
+def _effects(record: Mapping[str, Any], encoder: Encoder, size: int) -> tuple[tuple[np.ndarray, ...], EffectErrors]:
+    values, information = (
+        tuple(np.array(own, dtype=float) for own in _typed(record, key, list)) for key in ("values", "information")
+    )
+    centre, shapes = np.array(record["centre"], dtype=float), [levels.shape for levels in encoder.absorbed.levels]
+    arrays = [*values, *information, centre]
+    if [each.shape for each in arrays] != [*shapes, *shapes, (size if shapes else 0,)] or len(values) != len(shapes):
         raise ValueError("its effects are not those of its absorbed levels")
-    return effects
+    if not all(np.isfinite(each).all() for each in arrays):
+        raise ValueError("an effect is not a number")
+    return values, EffectErrors(information, centre)
 
 
 def _covariance(record: Mapping[str, Any], size: int) -> Covariance:

@@ -32,6 +32,7 @@ class Scoring:
     variance: str | float  # the user's choice; `sample.variance` is its value
     errors: Errors = Errors()  # noqa: RUF009 (it is frozen)
     searched: bool = True  # whether the data chose the models, so that their usual p-values do not hold
+    overdispersed: bool = False  # whether `sample.variance` is a dispersion that new responses will have too
     capped: bool = False  # whether the limit on size is the default for wide data, and not the user's
     source: Path | None = None  # the file or folder that was read
     remarks: tuple[str, ...] = ()  # on the family, the criteria and the variance

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from regselect.criteria import Criterion
 from regselect.errors import RegselectError, option
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from regselect.results.selection import Selection
 
 _SEARCHES_PER_COEFFICIENT = 20  # about
+_ENOUGH_DF = 20  # for an estimated variance to be taken as known
 _QUICK_STEPS = 2_000  # of the search, each of a few milliseconds
 
 
@@ -25,9 +27,13 @@ def inference_table(selection: "Selection", level: float) -> pd.DataFrame:
     given = SelectiveInference(
         require_least_squares(scoring.likelihood), criterion, scoring.sample, sizes, selection._best
     )
-    rows = [(estimate, *given.inference(j, tail)) for j, estimate in enumerate(given.fit.beta)]
+    df = scoring.sample.n_obs - scoring.sample.full_rank
+    rough = isinstance(scoring.variance, str) and df < _ENOUGH_DF  # then the normal's tails are read as t's
+    tail = float(ndtr(stdtrit(df, tail))) if rough else tail
+    rows = [(estimate, *given.inference(j, max(tail, 1e-300))) for j, estimate in enumerate(given.fit.beta)]
     index = pd.Index(selection.best.coef.index, name="coefficient")
-    return pd.DataFrame(rows, index, ["estimate", "lower", "upper", "p_value"], dtype=float)
+    table = pd.DataFrame(rows, index, ["estimate", "lower", "upper", "p_value"], dtype=float)
+    return table.assign(p_value=2 * stdtr(df, ndtri(table["p_value"] / 2))) if rough else table
 
 
 def inference_is_quick(selection: "Selection") -> bool:
@@ -52,7 +58,7 @@ def _criterion(selection: "Selection") -> Criterion:
     if not selection.proven:
         raise RegselectError(
             f"{start} needs a proven winner, and this search proves none. "
-            f"Use select with no {option('time_limit')}, or with a smaller {option('max_size')}."
+            f"Use select and let it finish, which a smaller {option('max_size')} makes quicker."
         )
     if scoring.capped:
         raise RegselectError(
