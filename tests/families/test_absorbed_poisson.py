@@ -71,3 +71,18 @@ def test_other_searches_and_a_pickled_explorer():
 def test_other_families_say_why_they_cannot_absorb():
     with pytest.raises(rs.RegselectError, match="incidental parameter"):
         rs.fit("I(y > 1) ~ a | firm", counts(0, 0), family="binomial")
+
+
+@pytest.mark.parametrize("seed", [1, 3, 4])
+def test_fits_in_which_some_means_are_far_below_their_counts(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.standard_t(1.5, (40, 5)), columns=list("abcde")).assign(
+        f=np.arange(40) % 8, t=np.arange(40) // 8
+    )
+    data["e"] = rng.random(40) < 0.1
+    data["y"] = rng.poisson(np.exp((data.a + data.b / 2).clip(-6, 12)) * rng.gamma(1, 1, 40)) * ~data.e
+    for terms in "d", "c + d", "c + e":
+        absorbed, explicit = (
+            rs.fit(f"y ~ {terms} {rest}", data, family="poisson") for rest in ("| f + t", "+ C(f) + C(t)")
+        )
+        assert absorbed.deviance == approx(explicit.deviance, rel=1e-8)

@@ -80,6 +80,7 @@ def test_a_factor_has_a_row_for_each_contrast_and_wide_data_no_full_model():
     ("formula", "treatment", "words"),
     [
         ("y ~ x0 + size | firm", "size", "firm absorb the treatment 'size'"),
+        ("y ~ x0 + C(size) | size", "C(size)", "size absorb the treatment"),
         ("y ~ d * x0", "d", "'d:x0'.*no single effect"),
         ("y ~ d + I(d^2)", "d", "no single effect"),
         ("y ~ I(x0 + x1) + x0 + x1 + x2", "I(x0+x1)", r"exact function of other terms \(.*x0, x1\)"),

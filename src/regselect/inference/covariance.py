@@ -48,6 +48,10 @@ class Covariance:
     def std_errors(self) -> np.ndarray:
         return np.linalg.norm(self.root, axis=1)
 
+    def variances(self, x: np.ndarray) -> np.ndarray:
+        """The variance of x'β for each row."""
+        return np.square(x @ self.root).sum(axis=1)
+
     def quantile(self, level: Any) -> float:
         """How many standard errors a two-sided interval reaches each way."""
         return float(-stdtrit(min(self.df, 1e15), tail_probability(level)))

@@ -135,7 +135,7 @@ class Options:
         """What the design is built from, beside the formula and the data."""
         shared = {each.name: getattr(self, each.name) for each in fields(Specification) if hasattr(self, each.name)}
         absorbs = family_named(self.family or "gaussian").absorbs
-        shared.update(cluster=self.clusters, absorb_kept=absorbs)
+        shared.update(cluster=self.clusters, absorb_kept=absorbs, ordered=self.vcov == "hac")
         return Specification(**shared)
 
     def __post_init__(self) -> None:

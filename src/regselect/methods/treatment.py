@@ -47,13 +47,12 @@ def treatment_term(task: Task, name: str) -> int:
                 f"With the term {design.terms[other]!r}, the treatment {name!r} has no single effect. "
                 "Leave that term out of the formula."
             )
-    if design.absorbed and term in design.absorbed.explained_terms(design.layout.term_of):
+    absorbed = design.absorbed
+    if absorbed and (design.terms[term] in absorbed.names or term in absorbed.explained_terms(design.layout.term_of)):
         raise RegselectError(
-            f"The effects of {' and '.join(design.absorbed.names)} absorb the treatment {name!r}: it does not vary "
+            f"The effects of {' and '.join(absorbed.names)} absorb the treatment {name!r}: it does not vary "
             "once they are taken out, so its own effect cannot be estimated. Absorb fewer factors."
         )
-    if not len(design.layout.columns([term])):
-        raise RegselectError(f"The treatment {name!r} has too many levels. Group them, or fit it with fit.")
     return term
 
 

@@ -62,7 +62,7 @@ def read(path: Any) -> Stored:
     """The model in a file. Nothing in the file is run."""
     if not isinstance(path, str | os.PathLike):
         raise RegselectError(f"load takes the path of a saved model, such as 'model.json', not {path!r}.")
-    name, again = repr(os.fspath(path)), "Save the model again with its save()."
+    name, again = repr(os.fspath(path)), "Fit the model and save it again."
     try:
         with Path(path).expanduser().open("rb") as file:
             start = file.read(64)  # so that a large data file is refused without being read
@@ -72,7 +72,7 @@ def read(path: Any) -> Stored:
     except (ValueError, RecursionError) as error:
         raise RegselectError(f"{name} is damaged or is no saved model: it is not valid JSON. {again}") from error
     if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise RegselectError(f"{name} is not a saved model. Give a file that save() or --save wrote.")
+        raise RegselectError(f"{name} is not a saved model. Give the JSON file that saving a model wrote.")
     if type(version := record.get("version")) is int and version > VERSION:
         raise RegselectError(
             f"{name} has format version {version}, from a later regselect, and this one reads up to {VERSION}. "
@@ -95,6 +95,8 @@ def _stored(record: Mapping[str, Any]) -> Stored:
         0 <= size <= n_coefs <= n_obs < 2**63 and len(coefficients.values) <= n_coefs and measures["null_deviance"] > 0
     ):
         raise ValueError("its sizes do not agree")
+    if any(measures[name] < 0 for name in ("deviance", "dispersion", "theta")):
+        raise ValueError("a measure is negative")
     if _typed(record, "automatic", str) not in scores:
         raise ValueError("a score is missing")
     effects, effect_errors = _effects(record["effects"], encoder, len(coefficients.values))

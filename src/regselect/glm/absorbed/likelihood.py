@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import kl_div
 
 from regselect.criteria.sample import Sample, ShiftedSample
 from regselect.design import Rows
@@ -21,7 +20,8 @@ from regselect.qr.reduction import r_factor
 
 NO_COUNTS = -750.0  # the effect of a level whose counts are all zero: its exponential is 0
 _RIDGE = 1e-7  # keeps the rank of a column that varies only in rows with no weight
-_MOST_STEPS = 200
+_FLATTEST = 1e-6  # of a row's loss, as a share of its count: a flatter one would give a residual that swamps the rest
+_MOST_STEPS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,9 @@ class AbsorbedPoisson(Likelihood):
 
     def deviance_at(self, eta: np.ndarray) -> float:
         """The deviance of this linear predictor."""
-        return 2 * float(self.prior @ kl_div(self.rows.y, np.exp(np.minimum(eta, 700))))
+        y = self.rows.y
+        excess = np.minimum(eta - np.log(np.where(y > 0, y, 1.0)), 600)  # in logs, since a mean may underflow
+        return 2 * float(self.prior @ np.where(y > 0, y * (np.expm1(excess) - excess), np.exp(excess)))
 
     def effects(self, fit: AbsorbedFit) -> list[np.ndarray]:
         """Each factor's effects, at their maximum likelihood given a fit's coefficients."""
@@ -119,8 +121,12 @@ class AbsorbedPoisson(Likelihood):
         return _RIDGE * float(np.average(self.rows.y, weights=self.prior)) ** 0.5
 
     @cached_property
+    def _null(self) -> _Solution:
+        return self._solve(np.arange(0), np.empty((0, 0)))
+
+    @cached_property
     def _null_deviance(self) -> float:
-        return self.deviance_at(self._solve(np.arange(0), np.empty((0, 0))).eta)
+        return self.deviance_at(self._null.eta)
 
     @cached_property
     def _full(self) -> _Solution:
@@ -147,8 +153,9 @@ class AbsorbedPoisson(Likelihood):
         work[:, :k] = self.rows.x[:, columns]
         ridge = np.column_stack([self._ridge * unweighted, np.zeros(k)])
         for step in range(_MOST_STEPS):
-            mean = np.exp(np.maximum(eta, -700))
-            weights, residuals = self.prior * mean * counted, (y / mean - 1) * counted
+            mean = np.exp(eta)
+            curvature = np.maximum(mean, np.maximum(_FLATTEST * y, 1e-300))
+            weights, residuals = self.prior * curvature * counted, (y - mean) / curvature * counted
             # The start need not be of the model's form, so the first step fits the whole working response.
             work[:, k] = residuals if step else (residuals + eta - self.offset) * counted
             Projection(self.codes, weights).remove(work)
@@ -157,9 +164,11 @@ class AbsorbedPoisson(Likelihood):
             move = (residuals - work[:, k] + work[:, :k] @ change) * counted
 
             converged, share = step > 0 and weights @ np.square(move) < 1e-12 * (1 + deviance), 1.0
-            while (lower := self.deviance_at(eta + share * move)) > deviance * (1 + 1e-12) and share > 1e-6:
+            while (lower := self.deviance_at(eta + share * move)) > deviance * (1 + 1e-12) and share > 1e-12:
                 share /= 2
             beta, eta, deviance = beta + share * change, eta + share * move, lower
+            if step == 0 and k and deviance > self._null_deviance:  # a wild first step, as heavy tails can cause
+                beta, eta, deviance = np.zeros(k), self._null.eta, self._null_deviance
             if converged:
                 return _Solution(beta, eta, r[:k, :k], change, (y == 0) & (move < -0.1))
         raise RegselectError(
