@@ -153,3 +153,26 @@ def test_ordinary_data_has_no_totals(read_text):
 
 def test_an_unused_column_stops_nothing(read_text):
     assert read_text("y,x,note,note\n1,2,3,4\n5,6,seven,8\n", ["y", "x"]).shape == (2, 2)
+
+
+def test_a_total_that_counts_rows_not_shown(read_text, shops):
+    with pytest.raises(RegselectError, match="line 32 looks like a totals row"):
+        read_text(shops.to_csv(index=False) + row_of("Total", 1.03 * shops[["sales", "staff"]].sum()))
+
+
+@pytest.mark.parametrize("summaries", [["mean", "median", "std", "min", "max", "count"], ["sum", "mean", "std"]])
+def test_following_the_advice_leaves_no_summary_in(read_text, shops, summaries):
+    rows = shops[["sales", "staff"]].agg(summaries).iterrows()
+    text, chosen = shops.to_csv(index=False) + "".join(row_of(*row) for row in rows), None
+    with pytest.raises(RegselectError, match="totals row"):
+        read_text(text, na=summaries[0])
+    for _ in range(1 + ("sum" in summaries)):
+        with pytest.raises(RegselectError, match="totals row") as refused:
+            read_text(text, rows=chosen)
+        chosen = str(refused.value).split("'")[1]
+    assert len(read_text(text, rows=chosen)) == len(read_text(text, na=summaries)) == 30
+
+
+def test_only_a_workbook_has_sheets(read_text):
+    with pytest.raises(RegselectError, match="sheet= is for workbooks"):
+        read_text(TABLE, sheet="Q2")

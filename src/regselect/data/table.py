@@ -209,7 +209,8 @@ class Table:
         """Leave out all rows with the labels of these, if the user listed them as missing. Otherwise refuse them."""
         marked = [[(at, label) for at, label in row.labels if label in self._missing] for row in totals]
         if not all(marked):
-            raise refusal(totals, max(self._options.row_ranges()[0].start, self._source.first_line))
+            first = self._source.first_line
+            raise refusal(totals, [range(max(x.start, first), x.stop) for x in self._options.row_ranges()])
         self._totals_labels += dict.fromkeys(labels[0] for labels in marked)
         raise Reinterpreted
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from regselect.data.options import END
 from regselect.data.sources.base import Batch
 from regselect.errors import RegselectError, option
 
@@ -77,11 +78,12 @@ class TotalsCheck:
         ]
 
 
-def refusal(rows: list[TotalsRow], first_line: int) -> RegselectError:
+def refusal(rows: list[TotalsRow], chosen: list[range]) -> RegselectError:
+    """Its advice leaves these rows out of the lines that were `chosen`."""
     lines = [row.cells.name for row in rows]
-    spans = [f"{start + 1}:{end - 1}" for start, end in pairwise([first_line - 1, *lines]) if end - start > 1]
-    if not rows[-1].is_last:
-        spans.append(f"{lines[-1] + 1}:")
+    between = pairwise([0, *lines, *([] if rows[-1].is_last else [END])])
+    kept = (range(max(above + 1, x.start), min(below, x.stop)) for above, below in between for x in chosen)
+    spans = [f"{x.start}:{x.stop - 1 if x.stop < END else ''}" for x in kept if x]
     labels = list(dict.fromkeys(label for row in rows for _, label in row.labels[:1]))[:_SHOWN]
     ways_out = option("rows", ",".join(spans[:_SHOWN])) + (" and so on" if spans[_SHOWN:] else "")
     if labels:
@@ -103,7 +105,8 @@ def _rows_of_sums(x: np.ndarray, sums: np.ndarray) -> list[int]:
     start, totals, chance = 0, [], 1.0
     while start < len(x):
         partial = above[start:] - above[start]
-        rows = start + np.flatnonzero(_agree(x[start:], partial).any(axis=1))[:50]
+        largest = np.maximum.accumulate(np.vstack([0 * sums, abs(x[start:-1])]))
+        rows = start + np.flatnonzero(_agree(x[start:], partial, largest).any(axis=1))[:50]
         found = [(_chance(x[at], partial[at - start], x[start:at], at >= len(x) - _TAIL), at) for at in rows.tolist()]
         least, row = min(found, default=(1.0, 0))
         if least >= (0.05 if chance < _SUM_CHANCE else 1):
@@ -120,14 +123,15 @@ def _last_digit(numbers: np.ndarray) -> np.ndarray:
     return np.where(is_whole, _PLACES, _PLACES[0]).max(axis=-1)
 
 
-def _agree(cells: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    return abs(cells - sums) < 1e-3 * abs(cells)
+def _agree(cells: np.ndarray, sums: np.ndarray, largest: np.ndarray) -> np.ndarray:
+    """A total that dwarfs its largest addend may be a little off, as when it counts rows that are not shown."""
+    return abs(cells - sums) < np.where(abs(cells) > 10 * largest, 0.1, 1e-3) * abs(cells)
 
 
 def _chance(row: np.ndarray, sums: np.ndarray, addends: np.ndarray, at_end: bool) -> float:
     """The more digits agree, and the further a cell stands out from its addends, the less is it a coincidence."""
     chance = 1.0
-    for column in np.flatnonzero(_agree(row, sums)):
+    for column in np.flatnonzero(_agree(row, sums, abs(addends).max(axis=0, initial=0))):
         cell, sizes = abs(row[column]), abs(addends[:, column])
         if np.count_nonzero(sizes) < 2 or abs(cell - 2 * sizes.max()) < 0.01 * cell:  # as in 1, 2, 4, 8, ...
             continue
@@ -141,8 +145,8 @@ def _chance(row: np.ndarray, sums: np.ndarray, addends: np.ndarray, at_end: bool
 
 
 def _rows_of_means(x: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> list[int]:
-    """A row at either end in which every number is the rounded mean of the other rows, or of those above it."""
-    rows = [0, *range(len(x) - 1, max(len(x) - 5, _MIN_ROWS - 1), -1)]
+    """A first row that holds the rounded means of the others; or a late one, of those above, and all that follow it."""
+    rows = [0, *range(len(x) - 1, max(len(x) - _TAIL, _MIN_ROWS) - 1, -1)]
     filled = np.isfinite(ends := x[rows])
     values = np.where(filled, ends, 0)
     below, n_below = (np.vstack([part[:1], part[1:].cumsum(axis=0)]) for part in (values, filled))
@@ -152,6 +156,6 @@ def _rows_of_means(x: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> list[
     for at in np.flatnonzero((is_mean | ~filled).all(axis=1)):
         telling = filled[at] & ((x == ends[at]).sum(axis=0) <= 3)  # unlike a design's centre points, or imputed values
         chances = np.minimum(step[at, telling] / np.nanstd(x[:, telling], axis=0), 1)
-        if chances.prod() < _MEAN_CHANCE ** (1 if len(chances) > 1 else 1.5):
-            return [rows[at]]
+        if chances.prod() * max(at - 3, 1) ** 2 < _MEAN_CHANCE ** (1 if len(chances) > 1 else 1.5):
+            return [row for row in range(rows[at], len(x)) if np.isfinite(x[row]).any()] if at else [0]
     return []

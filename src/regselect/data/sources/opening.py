@@ -38,6 +38,8 @@ def open_source(data: Any, settings: Settings) -> Source:
     for name in ("header", "rows"):
         if source.storage.typed and getattr(settings.options, name) is not None:
             raise RegselectError(f"{option(name)} is for text files and workbooks. Leave it out for this data.")
+    if settings.options.sheet is not None and not isinstance(source, WorkbookSource):
+        raise RegselectError(f"{option('sheet')} is for workbooks. Leave it out for this data.")
     return source
 
 
