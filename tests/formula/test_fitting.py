@@ -63,3 +63,18 @@ def test_names_print_as_typed(name):
     found = rs.select("mpg ~ .", CARS[["mpg", "wt"]].rename(columns={"wt": name}))
     assert found.best.formula == f"mpg ~ `{name}`"
     assert "\\" not in str(found)
+
+
+@pytest.mark.parametrize("form", ["frame", "parquet", "dta"])
+@pytest.mark.parametrize("test", ['grade >= "mid"', '"low" < grade'])
+def test_an_ordered_factor_is_compared_in_its_order(frame, tmp_path, form, test):
+    grades = pd.Categorical.from_codes(frame.k.astype(int) % 3, ["low", "mid", "high"], ordered=True)
+    source = data = frame[["y"]].assign(grade=grades)
+    if form != "frame":
+        pytest.importorskip("pyarrow")
+        (data.to_stata if form == "dta" else data.to_parquet)(source := tmp_path / f"data.{form}")
+    model = rs.load(rs.fit(f"y ~ I({test})", source).save(tmp_path / "model.json"))
+    means = data.y.groupby(grades != "low").mean()
+    assert model.predict({"grade": ["high", "low"]}).tolist() == pytest.approx([means[True], means[False]])
+    with pytest.raises(rs.RegselectError, match="is new"):
+        model.predict({"grade": ["high", "none"]})

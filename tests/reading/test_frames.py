@@ -150,3 +150,10 @@ def test_arrow_dtypes(read, mixed):
     mixed["day"] = datetime.date(2024, 1, 31)
     backed = pa.table(mixed).to_pandas(types_mapper=pd.ArrowDtype)
     pd.testing.assert_frame_equal(read(backed), read(mixed), check_dtype=False)
+
+
+def test_an_identifier_in_a_frame_may_be_short_but_a_word_makes_none(read):
+    cells = [str(7 * n + 950) for n in range(30)]
+    assert read({"id": [*cells, "4108S"]}, implied=["id"]).id.dtype == "category"
+    with pytest.raises(RegselectError, match=r"'NONE'.*drop='id'"):
+        read({"id": [*cells, "NONE"]}, implied=["id"])

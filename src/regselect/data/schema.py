@@ -18,6 +18,7 @@ class ColumnType:
     kind: Kind
     levels: tuple[str, ...] = ()  # a factor's levels, unless they are too many to list, or a number's value labels
     codes: tuple[float | None, ...] = ()  # the number behind each level, if any level has one
+    ordered: bool = False  # whether the format says that the levels run from low to high
     decimal: str | None = None
     thousands: bool = False  # whether the other mark stood between thousands
     dayfirst: bool | None = None
@@ -86,7 +87,7 @@ def _from_dict(name: str, entry: Any) -> ColumnType:
         and len(set(found.levels)) == len(found.levels)
         and len(found.codes) in (0, len(found.levels))
         and all(code is None or abs(code) < math.nextafter(math.inf, 0) for code in found.codes)
-        and _are([found.thousands, found.dayfirst], bool | None)
+        and _are([found.ordered, found.thousands, found.dayfirst], bool | None)
         and (found.decimal in (None, ".", ",") and isinstance(found.unit, str))
         and (found.percent in (None, 1, 100) and 0 <= found.precision < 1)
     ):

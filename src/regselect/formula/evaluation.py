@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.errors import RegselectError
+from regselect.errors import RegselectError, option
 from regselect.formula.expressions import Variable, is_truth
 from regselect.formula.functions import FUNCTIONS, Kind
 from regselect.formula.functions.lags import Panel, Timeline
@@ -46,7 +46,10 @@ def evaluate(
     if isinstance(values, Factor):
         return pd.Categorical.from_codes(values.positions, pd.Index(values.levels), validate=False)
     if isinstance(values, pd.Index):
-        hint = f", such as I({variable.text}.dt.year) or C({variable.text}.dt.month)" if variable.is_column else ""
+        hint = ""
+        if variable.is_column:
+            parts = f"I({variable.text}.dt.year) or C({variable.text}.dt.month)"
+            hint = f", such as {parts}, or pass {option('categorical', variable.name)} if they are levels"
         raise RegselectError(f"{variable.name!r} holds dates or times. Make a number or a factor of it{hint}.")
     if not isinstance(values, np.ndarray) or not values.ndim:
         raise RegselectError(f"{variable.name!r} does not give one value for each row. Correct it or remove it.")
@@ -117,7 +120,7 @@ class Evaluator:
     def _column(self, name: str) -> Any:
         values = self.columns[name]
         if isinstance(values, pd.Categorical):
-            return Factor(values.codes, values.categories.tolist(), self.codes.get(name, {}), name)
+            return Factor(values.codes, values.categories.tolist(), self.codes.get(name, {}), name, values.ordered)
         return np.asarray(values, dtype=float) if values.dtype.kind in "fiub" else pd.Index(values)
 
 

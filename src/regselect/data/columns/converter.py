@@ -91,7 +91,10 @@ class Converter:
         if levels != found:
             position = {level: at for at, level in enumerate(levels)}
             rows = np.array([position.get(level, -1) for level in [*found, None]])[rows]
-        return pd.Categorical.from_codes(rows, pd.Index(levels, object) if len(levels) > MAX_LEVELS else levels)
+        ordered = self.type.ordered and len(levels) == len(self.type.levels)
+        return pd.Categorical.from_codes(
+            rows, pd.Index(levels, object) if len(levels) > MAX_LEVELS else levels, ordered
+        )
 
     def _label(self, cell: Hashable) -> Hashable:
         return self._labels.texts.get(cell, cell) if self._labels else cell
@@ -122,7 +125,8 @@ class Converter:
         dates = to_dates(cells, bool(dayfirst))
         for cell in compress(cells, np.isnat(dates)):
             if needs_order(cell):
-                raise BadCell(cell, f"which is no date with the {'day' if dayfirst else 'month'} first. Pass {choices}")
+                ways_out = self._ways_out(cell, f"Correct it, pass {option('dayfirst', not dayfirst)}")
+                raise BadCell(cell, f"which is no date with the {'day' if dayfirst else 'month'} first. {ways_out}")
             if not is_missing_number(cell):
                 raise BadCell(cell, f"which cannot be read as a date. {self._ways_out(cell, 'Write it as 2024-01-31')}")
         return dates

@@ -119,7 +119,8 @@ class InferringConverter(Converter):
             levels = [tidy(self._label(code)) for code in sorted(listed)]
         elif kind == "factor" and len(self._counts) < _MAX_COUNTED:
             levels = self._levels()
-        found = ColumnType(kind, tuple(dict.fromkeys(levels)))
+        ordered = self._labels.measure != "nominal" if self._labels else getattr(self._dtype, "ordered", False)
+        found = ColumnType(kind, tuple(dict.fromkeys(levels)), ordered=kind == "factor" and bool(ordered))
         codes = self._labels.codes() if self._labels else {}
         numbers = tuple(codes.get(level, found.code(level)) for level in found.levels)
         if any(code is not None for code in numbers) and np.isfinite([code or 0 for code in numbers]).all():
@@ -219,7 +220,10 @@ class InferringConverter(Converter):
         return value
 
     def _ways_out(self, cell: Hashable, first: str = "Correct it") -> str:
-        return super()._ways_out(cell, f"{first}, pass {option('categorical', self.name)} if the column holds levels")
+        drop = f", {option('drop', self.name)} if it is no regressor" if self.role == "implied" else ""
+        return super()._ways_out(
+            cell, f"{first}, pass {option('categorical', self.name)} if the column holds levels{drop}"
+        )
 
 
 def _counts_of(rows: np.ndarray, cells: list[Any]) -> dict[Hashable, int]:

@@ -44,7 +44,7 @@ def infer_kind(name: str, counts: Mapping[Hashable, int], storage: Storage, impl
     total, dates = sum(counts.values()), [cell for cell in words if is_date(cell)]
     if 2 * sum(counts[cell] for cell in dates) > total:
         return "factor" if len(dates) <= _FEW and any(_RATIO.fullmatch(tidy(cell)) for cell in dates) else "date"
-    if implied and 10 * len(counts) > 9 * total and _are_identifiers(counts, storage):
+    if implied and 10 * len(counts) > 9 * total and _are_identifiers(counts, words, storage):
         return "factor"
     mostly_numbers = 2 * sum(counts[cell] for cell in words) <= total or 2 * len(words) < len(counts)
     return "number" if mostly_numbers or _are_measurements(words) else "factor"
@@ -65,10 +65,14 @@ def labelled_kind(codes: Collection[Any], labels: ValueLabels) -> Kind | None:
     return "factor" if not bare or labels.measure == "nominal" else None
 
 
-def _are_identifiers(cells: Collection[Any], storage: Storage) -> bool:
+def _are_identifiers(cells: Collection[Any], words: list[Any], storage: Storage) -> bool:
     """Whether cells are like 41007 and 4108S. In a text file, which has no types, they must be equally long."""
-    are_codes = all(isinstance(cell, str) and _IDENTIFIER.fullmatch(cell.strip()) for cell in cells)
-    return are_codes and (storage.sep is None or len({len(cell.strip()) for cell in cells}) == 1)
+    texts = list(map(tidy, cells))
+    are_codes = all(text.isdigit() or _IDENTIFIER.fullmatch(text) for text in texts) and not all(
+        map(str.isalpha, map(tidy, words))
+    )
+    is_text = all(isinstance(cell, str) for cell in cells)
+    return are_codes and is_text and (storage.sep is None or len(set(map(len, texts))) == 1)
 
 
 def _are_measurements(words: list[Hashable]) -> bool:

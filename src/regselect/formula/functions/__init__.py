@@ -5,7 +5,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from enum import Enum
 from functools import cache, partial
-from inspect import Signature, signature
+from inspect import Parameter, Signature, signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +67,8 @@ _ROW_WISE: dict[str, Callable[..., Any]] = {
     **_all("np.fix as.integer", rowwise.of_numbers(np.trunc)),
     "pmin": partial(rowwise.extreme, np.minimum, np.fmin),
     "pmax": partial(rowwise.extreme, np.maximum, np.fmax),
-    **_all("np.clip .clip", rowwise.clip),
+    ".clip": rowwise.clip,
+    "np.clip": lambda a, a_min=None, a_max=None: rowwise.clip(a, a_min, a_max),
     **_all("ifelse np.where", rowwise.ifelse),
     **_all("np.isin .isin", rowwise.is_in),
     ".between": rowwise.between,
@@ -187,7 +188,8 @@ def check_call(name: str, n_args: int, keywords: list[str]) -> None:
     except TypeError:
         fits = False
     if not fits:
-        wanted = ["..." if p.kind is p.VAR_POSITIONAL else key for key, p in parameters.parameters.items()]
+        forms = {Parameter.VAR_POSITIONAL: "...", Parameter.KEYWORD_ONLY: "{}="}
+        wanted = [forms.get(p.kind, "{}").format(key.replace("na_", "na.")) for key, p in parameters.parameters.items()]
         wanted = wanted[1:] if name.startswith(".") else wanted
         raise RegselectError(f"The arguments of {name}() in the formula do not fit. Write {name}({', '.join(wanted)}).")
 

@@ -54,6 +54,10 @@ def compare(test: Binary, x: Any, y: Any) -> Any:
     is_equality = test in (operator.eq, operator.ne)
     if isinstance(x, Factor | str) and isinstance(y, Factor | str) and is_equality:
         return or_missing(test(_texts(x), _texts(y)), x, y)
+    if isinstance(x, Factor) and isinstance(y, str):
+        return compare(test, *x.ranks(y))
+    if isinstance(x, str) and isinstance(y, Factor):
+        return compare(test, *y.ranks(x)[::-1])
 
     def number(value: Any) -> Any:
         if isinstance(value, Factor):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from regselect.data import sort_levels
-from regselect.errors import RegselectError
+from regselect.errors import RegselectError, unknown
 
 TIMES = (pd.DatetimeIndex, pd.TimedeltaIndex, pd.Timestamp, pd.Timedelta)
 
@@ -28,6 +28,7 @@ class Factor:
     levels: list[Hashable]
     codes: Mapping[Hashable, float] = field(default_factory=dict)  # the numbers behind a file's value labels
     column: str | None = None  # its name, if it comes straight from the data
+    ordered: bool = False  # whether the data says that its levels run from low to high
 
     @classmethod
     def of(cls, x: Any) -> "Factor":
@@ -63,6 +64,15 @@ class Factor:
         if isinstance(constant, str):
             return [level for level in self.levels if label(level) == constant]
         return [level for level in self.levels if self.number(level) == scalar(constant, "A level")]
+
+    def ranks(self, level: str) -> tuple[np.ndarray, int]:
+        """The place of each row's level in the order of the levels, and that of one level."""
+        names = list(map(label, self.levels))
+        if not self.ordered:
+            raise RegselectError("The levels have no stated order, or one is new. Test a factor with == or %in%.")
+        if level not in names:
+            raise unknown("level", level, names)
+        return self.spread(list(range(len(names)))), names.index(level)
 
     def numbers(self) -> np.ndarray:
         values = self.spread([self.number(level) for level in self.levels])
