@@ -1,7 +1,7 @@
 """Averaging for any likelihood: each model is fitted in turn, and sampled by a chain that needs only deviances."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +10,8 @@ from scipy.special import expit
 
 from regselect.design import Design
 from regselect.families import Family
-from regselect.families.fast_paths import Fits, compiled_averager, fitter_for
+from regselect.families.fast_paths import compiled_averager
+from regselect.families.fits import Fits, Fitter, fitter_for
 from regselect.families.links import IDENTITY
 from regselect.inference.centring import Centring
 from regselect.inference.covariance import Errors, covariance
@@ -44,7 +45,7 @@ def averager_for(
 class _Estimator:
     """The coefficients of any model, with variances of the kind that was asked for."""
 
-    fit_each: Callable[[np.ndarray], Fits]
+    fitter: Fitter
     rows_per_fit: int
     width: int
     centring: Centring
@@ -71,7 +72,9 @@ class _Estimator:
             score_root = np.vstack([moved.sum(axis=0), working.x.T @ moved])[1 - layout.intercept :]
         shared = quasi or (dispersion if df == math.inf else None)
         width = layout.intercept + len(layout.term_of)
-        return cls(fitter_for(likelihood), likelihood.problem.rows_per_fit, width, centring, shared, score_root)
+        return cls(
+            fitter_for(family, design, likelihood), likelihood.problem.rows_per_fit, width, centring, shared, score_root
+        )
 
     def estimates(self, fits: Fits, own_dispersions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each model's centred coefficients, and their variances."""
@@ -108,7 +111,8 @@ class _FitAverager(Averager):
     @property
     def seconds_per_sweep(self) -> float:
         problem = self.weighting.goal.problem
-        return 1.5 * (len(problem.free) + 2) * (4e-5 + self.seconds_per_fit(problem.rows_per_fit))
+        offers = 1.5 * (len(problem.free) + 2) * (4e-5 + self.seconds_per_fit(problem.rows_per_fit))
+        return offers + self.estimator.fitter.seconds
 
     def advance(
         self, members: np.ndarray, rngs: Sequence[np.random.Generator], sweeps: int
@@ -134,7 +138,7 @@ class _FitAverager(Averager):
         return [pool for pool in found if pool]
 
     def _pool(self, members: np.ndarray, ranks: np.ndarray, counts: np.ndarray | None) -> Pool | None:
-        weighting, fits = self.weighting, self.estimator.fit_each(members)
+        weighting, fits = self.weighting, self.estimator.fitter.fit_each(members)
         deviance = fits.deviance if self.weighs_own_fits else weighting.goal.problem.refit(members)[0]
         log_weights = weighting.log_likelihood(deviance, ranks) + weighting.log_prior[members.sum(axis=1)]
         if not (possible := log_weights > -np.inf).any():
@@ -171,7 +175,9 @@ class _FitSummation(Summation):
     @property
     def seconds_each(self) -> float:
         estimator = self.averager.estimator
-        return 2e-8 * estimator.width**2 + 2e-6 + self.averager.seconds_per_fit(estimator.rows_per_fit)
+        return (
+            2e-8 * estimator.width**2 + estimator.fitter.seconds + self.averager.seconds_per_fit(estimator.rows_per_fit)
+        )
 
     def add_up(self, members: np.ndarray, ranks: np.ndarray) -> tuple[list[Pool], int]:
         pools = self.averager.pools(members, ranks)

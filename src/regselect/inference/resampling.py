@@ -47,8 +47,10 @@ class Blocks:
 
     def draw(self, rng: np.random.Generator) -> Resample:
         n = self.n_rows
-        starts = rng.integers(n, size=(math.ceil(n / self.length), 1))
-        return Resample(np.bincount((starts + np.arange(self.length)).ravel()[:n] % n, minlength=n))
+        rows = rng.integers(n, size=math.ceil(n / self.length))
+        if self.length > 1:
+            rows = (rows[:, None] + np.arange(self.length)).ravel()[:n] % n
+        return Resample(np.bincount(rows, minlength=n))
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,7 @@ from regselect.methods import wide
 from regselect.methods.options import Options, call_users, require_whole
 from regselect.methods.progress import ProgressDisplay
 from regselect.methods.public import public_and_seeded, source_of
+from regselect.methods.repetition import subsets_of
 from regselect.methods.task import Task
 from regselect.results.average import Average
 from regselect.results.mixture import Mixture
@@ -185,8 +186,7 @@ def _average(
     inclusion, inclusion_error = np.ones(len(task.design.terms)), np.zeros(len(task.design.terms))
     inclusion[problem.free], inclusion_error[problem.free] = np.minimum(pool.inclusion, 1), estimate.inclusion_error
     leaders = [members for members in pool.leaders if pool.shares[members] > 0] or list(pool.leaders)[:1]
-    found = (problem.subset_of(problem.free[np.frombuffer(members, dtype=bool)]) for members in leaders)
-    subsets = [task.on_own_scale(subset) for subset in found]
+    subsets = subsets_of(task, leaders)
     scoring, models = task.models(subsets)
     infinite = centring.reached(np.broadcast_to(pool.infinite, pool.coef.shape) > _NEGLIGIBLE)
     return Average(

@@ -32,7 +32,15 @@ from regselect.methods import wide
 from regselect.methods.choosing import requested
 from regselect.methods.options import Options, require_whole
 from regselect.methods.public import public_and_seeded, source_of
-from regselect.methods.repetition import Selector, default_draws, goal_of, repeat, require_room, unproven_remarks
+from regselect.methods.repetition import (
+    Selector,
+    default_draws,
+    goal_of,
+    repeat,
+    require_room,
+    subsets_of,
+    unproven_remarks,
+)
 from regselect.methods.task import Task
 from regselect.results.bootstrap import Bootstrap
 from regselect.results.mixture import Mixture
@@ -120,9 +128,7 @@ def bootstrap(
     members = np.array([np.frombuffer(model, dtype=np.int8) for model, _ in tally])
     shares, inclusion = np.array([times for _, times in tally]) / len(found), np.ones(len(design.terms))
     inclusion[task.problem.free] = [times for _, times in tally] @ members.astype(np.int64) / len(found)
-    deviances, ranks = task.problem.refit(members)
-    subsets = map(task.problem.subset, members, ranks.tolist(), deviances.tolist())
-    scoring, (first, *models) = task.models([best, *subsets])
+    scoring, (first, *models) = task.models([best, *subsets_of(task, [model for model, _ in tally])])
     fit, centring = scoring.fit(best.terms), Centring.of(design)
     coef, infinite = spread(fit, design.layout), spread(replace(fit, beta=first.coef.to_numpy()), design.layout)
     additive = distribution_of(task.family).additive

@@ -1,7 +1,7 @@
 """What `bootstrap`, `simulate` and `validate` share: the selection of a task, made again on other data."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from regselect.criteria import Criterion, Sample
 from regselect.errors import RegselectError, option
 from regselect.families import Family
 from regselect.inference.wald import Wald
+from regselect.layout import Subset
 from regselect.likelihood import Likelihood
 from regselect.limits import MAX_RESAMPLED_CELLS
 from regselect.methods import wide
@@ -37,6 +38,13 @@ def goal_of(task: Task, criteria: Iterable[Criterion] | None = None) -> Ranking:
     """The best model by each of the task's criteria, or by some that share a likelihood."""
     criteria = tuple(criteria or task.criteria)
     return Ranking(task.likelihood_for(criteria[0]).problem, criteria, task.sample, 1, (task.min_size, task.max_size))
+
+
+def subsets_of(task: Task, models: Sequence[bytes]) -> list[Subset]:
+    """Models of the task's problem, from their members, with the family's own deviances."""
+    members = np.array([np.frombuffer(model, dtype=np.int8) for model in models])
+    deviances, ranks = task.problem.refit(members)
+    return list(map(task.on_own_scale, map(task.problem.subset, members, ranks.tolist(), deviances.tolist())))
 
 
 def search_once(goal: Ranking, steps: int | None, resources: Resources) -> Outcome:

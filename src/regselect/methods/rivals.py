@@ -90,12 +90,6 @@ def gather(models: Sequence[Any], data: Any, options: Options) -> tuple[list[Riv
     return rivals, Union([(rival.design, rival.terms) for rival in rivals])
 
 
-def unpack(fitted: Any, name: str) -> tuple[Design, tuple[int, ...]]:
-    """The design and the terms of a model that has been fitted already, by us or by statsmodels."""
-    rival = rival_of(fitted, name)
-    return rival.design, rival.terms
-
-
 def rival_of(fitted: Any, name: str) -> Rival:
     """A model that has been fitted already, by us or by statsmodels. `name` is what messages call it."""
     if isinstance(fitted, Model):

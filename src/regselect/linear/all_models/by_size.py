@@ -63,10 +63,7 @@ class BySize:
 
     def _least(self, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By size and data set: the least RSS, and the bits of that model's terms."""
-        width = factors.shape[1] - 1
-        duals = np.linalg.inv(factors[:, :-1, :-1])
-        drop_costs = np.square(duals @ factors[:, :-1, -1:])[..., 0] / np.square(duals).sum(axis=2)
-        order = np.argsort(-drop_costs, axis=1, kind="stable")
+        width, order = factors.shape[1] - 1, _by_importance(factors)
         places = np.column_stack([order, np.full(len(order), width)])
         ordered = np.linalg.qr(np.take_along_axis(factors, places[:, None, :], axis=2), mode="r")
         least, masks = np.full(places.shape, np.inf), np.zeros(places.shape, dtype=np.int64)
@@ -74,3 +71,21 @@ class BySize:
         stack = Stack(np.empty((width + 1, width + 1, width + 1)), numbers[2:], numbers[0], numbers[1])
         least_by_size(np.ascontiguousarray(ordered), 1 << order, self.goal.last, _MOST_NODES, stack, least, masks)
         return least.T, masks.T
+
+
+def _by_importance(factors: np.ndarray) -> np.ndarray:
+    """The columns of each factor, in the reverse of the order in which backward elimination drops them."""
+    each, width = np.arange(len(factors)), factors.shape[1] - 1
+    duals = np.linalg.inv(factors[:, :-1, :-1])
+    covariance, coef = duals @ duals.mT, (duals @ factors[:, :-1, -1:])[:, :, 0]
+    order, gone = np.empty((len(factors), width), dtype=np.int64), np.zeros(coef.shape, dtype=bool)
+    with np.errstate(all="ignore"):  # rounding can spoil only the order, and any order gives the same answer
+        for place in reversed(range(width)):
+            costs = np.fmin(coef**2 / covariance.diagonal(axis1=1, axis2=2), 1e308)
+            order[:, place] = weakest = np.where(gone, np.inf, costs).argmin(axis=1)
+            gone[each, weakest] = True
+            row = covariance[each, weakest]
+            slopes = row / row[each, weakest, None]
+            coef -= slopes * coef[each, weakest, None]
+            covariance -= slopes[:, :, None] * row[:, None]
+    return order

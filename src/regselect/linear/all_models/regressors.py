@@ -51,9 +51,9 @@ class Regressors:
         return rss
 
     def fit_each(self, members: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The fields of `Fits` for these models."""
+        """Each model's RSS, its coefficients, and a root of their covariance at unit variance."""
         n_models, width = len(members), len(self.term_of)
         rss, solutions = np.empty(n_models), np.zeros((n_models, width, 1 + width))
         coefficients(self.columns, self.term_of, self.status(members), self.work_area(1 + width), solutions, rss)
         solutions /= self.units[:, None]
-        return rss, solutions[:, :, 0], solutions[:, :, 1:], rss, np.zeros((n_models, width), dtype=bool)
+        return rss, solutions[:, :, 0], solutions[:, :, 1:]
