@@ -1,157 +1,100 @@
-"""Averaging for any likelihood: each model is fitted in turn, and sampled by a chain that needs only deviances."""
+"""Averaging for any likelihood. Each model is fitted in turn, whether they are listed or sampled."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from regselect.design import Design
 from regselect.families import Family
 from regselect.families.fast_paths import compiled_averager
-from regselect.families.fits import Fits, Fitter, fitter_for
+from regselect.families.fits import Fits
 from regselect.families.links import IDENTITY
 from regselect.inference.centring import Centring
-from regselect.inference.covariance import Errors, covariance
+from regselect.inference.covariance import Errors
+from regselect.inference.estimator import Estimator
+from regselect.inference.proposal import proposal_for
 from regselect.likelihood import Likelihood
+from regselect.linear.all_models.averaging import LinearAverager
 from regselect.search.averaging import Averager, Pool, Summation, Weighting
+from regselect.search.averaging.metropolis import Chains
 from regselect.search.averaging.weights import Components, mixture
-from regselect.search.enumeration import count_models, distinct, is_aliased, permitted
+from regselect.search.enumeration import count_models, distinct
 
 _CELLS_AT_ONCE = 1 << 19  # of the covariances of a batch of models
+_THINNING = 20  # sweeps of a proposal's chain for each model that is fitted
 
 
 def averager_for(
     weighting: Weighting,
     design: Design,
     family: Family,
-    likelihood: Likelihood,
+    likelihoods: tuple[Likelihood, Likelihood],
     centring: Centring,
     errors: Errors,
     quasi: float | None,
 ) -> Averager:
-    """The quickest way to average the coefficients of `likelihood`. The weights may come from another."""
-    same = weighting.goal.problem is likelihood.problem
-    if same and not errors.robust and (compiled := compiled_averager(weighting, likelihood, centring.to_raw)):
+    """The quickest way to average. The first likelihood gives the weights, and the second the coefficients."""
+    weighed, fitted = likelihoods
+    if weighed is fitted and not errors.robust and (compiled := compiled_averager(weighting, fitted, centring.to_raw)):
         return compiled
-    estimator = _Estimator.of(design, family, likelihood, centring, errors, quasi)
-    affinity = _affinity(design, weighting.goal.problem.free)
-    return _FitAverager(weighting, estimator, same, family.link is not IDENTITY, affinity)
-
-
-@dataclass(frozen=True, eq=False)
-class _Estimator:
-    """The coefficients of any model, with variances of the kind that was asked for."""
-
-    fitter: Fitter
-    rows_per_fit: int
-    width: int
-    centring: Centring
-    dispersion: float | None  # None if each model estimates its own
-    score_root: np.ndarray | None  # a root of the robust covariance of X'W(y − μ), from the full model
-
-    @classmethod
-    def of(
-        cls,
-        design: Design,
-        family: Family,
-        likelihood: Likelihood,
-        centring: Centring,
-        errors: Errors,
-        quasi: float | None,
-    ) -> Self:
-        layout, score_root = design.layout, None
-        dispersion, df = family.dispersion(likelihood.fit(np.arange(0), layout.intercept), design.n_obs, quasi)
-        if errors.robust:
-            full = likelihood.full_fit
-            working = family.all_working(full, design)[1]
-            moved = full.regressors(working.x) @ covariance(design, family, full, errors).root
-            moved *= working.weights[:, None]
-            score_root = np.vstack([moved.sum(axis=0), working.x.T @ moved])[1 - layout.intercept :]
-        shared = quasi or (dispersion if df == math.inf else None)
-        width = layout.intercept + len(layout.term_of)
-        return cls(
-            fitter_for(family, design, likelihood), likelihood.problem.rows_per_fit, width, centring, shared, score_root
-        )
-
-    def estimates(self, fits: Fits, own_dispersions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each model's centred coefficients, and their variances."""
-        roots = self.centring.centred(fits.roots)
-        if self.score_root is None:
-            variances = np.einsum("mij,mij->mi", roots, roots) * (self.dispersion or own_dispersions[:, None])
-        else:
-            variances = np.square(roots @ (fits.roots.mT @ self.score_root)).sum(axis=2)
-        return self.centring.centred(fits.coef.T).T, variances
+    estimator = Estimator.of(design, family, fitted, centring, errors, quasi)
+    shared = weighting, estimator, weighed is fitted, family.link is not IDENTITY
+    if proposal := proposal_for(weighting, design, family, weighed):
+        return _ImportanceAverager(*shared, proposal)
+    return _MetropolisAverager(*shared, _affinity(design, weighting.goal.problem.free))
 
 
 @dataclass(frozen=True, eq=False)
 class _FitAverager(Averager):
-    estimator: _Estimator
+    estimator: Estimator
     weighs_own_fits: bool  # whether the weights go by the deviances that the estimator gives
     nonlinear: bool  # whether a prediction needs each model's coefficients, and not just their mean
-    affinity: np.ndarray  # for each term, the cumulative chances of the others to be offered in exchange
 
-    most_seconds = 15.0
-    chains_per_task = 4  # they step together, and so share what Python costs
-    least_burn_in = 15
+    most_seconds = 12.0
     fewest_draws = 1600
 
     def summation(self, seconds: float) -> Summation | None:
-        way = _FitSummation(self.weighting, math.nan, self)
-        n_models = count_models(self.weighting.goal, way.listed_terms, seconds / way.seconds_each)
-        return _FitSummation(self.weighting, n_models, self) if n_models * way.seconds_each < seconds else None
-
-    def seconds_per_fit(self, rows: int) -> float:
-        goal = self.weighting.goal
-        k = self.estimator.width - goal.problem.n_free + min(goal.last, goal.problem.max_rank / 2)
-        return 1e-9 * rows * (10 + k * k / 10)
+        terms = np.arange(len(self.weighting.goal.problem.free))
+        n_models = count_models(self.weighting.goal, terms, seconds / self.seconds_per_model)
+        return _FitSummation(self.weighting, n_models, self) if n_models * self.seconds_per_model < seconds else None
 
     @property
-    def seconds_per_sweep(self) -> float:
-        problem = self.weighting.goal.problem
-        offers = 1.5 * (len(problem.free) + 2) * (4e-5 + self.seconds_per_fit(problem.rows_per_fit))
-        return offers + self.estimator.fitter.seconds
+    def seconds_per_model(self) -> float:
+        """For its weight and its estimates."""
+        estimator = self.estimator
+        return 2e-8 * estimator.width**2 + estimator.fitter.seconds + self._seconds_per_fit(estimator.rows_per_fit)
 
-    def advance(
-        self, members: np.ndarray, rngs: Sequence[np.random.Generator], sweeps: int
-    ) -> tuple[np.ndarray, list[list[Pool]]]:
-        chains = _Chains(self.weighting, members.copy(), self.affinity, rngs[0])
-        draws, chances, counted = map(np.array, zip(*(chains.sweep() for _ in range(sweeps)), strict=True))
-        leaders = dict(sorted(chains.known.items(), key=lambda item: -item[1])[: self.weighting.goal.top])
-        leaders = {model: log_weight for model, log_weight in leaders.items() if log_weight > -math.inf}
-        pools: list[list[Pool]] = [[] for _ in members]
-        for chain in np.flatnonzero(counted.any(axis=0)):
-            models, counts = distinct(draws[counted[:, chain], chain])
-            pool = Pool.of(self.pools(models, self.weighting.goal.problem.ranks(models), counts), len(models))
-            shares = {model: pool.shares.get(model, 0.0) for model in leaders}
-            inclusion = chances[counted[:, chain], chain].mean(axis=0)
-            pools[chain] = [replace(pool, inclusion=inclusion, leaders=leaders, shares=shares)]
-        return chains.members, pools
-
-    def pools(self, members: np.ndarray, ranks: np.ndarray, counts: np.ndarray | None = None) -> list[Pool]:
-        """These models, a batch to a pool. `counts` of sampled models replace their weights."""
+    def pools(self, members: np.ndarray, ranks: np.ndarray, sampled: "_Sampled | None" = None) -> list[Pool]:
+        """These models, as one pool or none. If they were sampled, the pool names them all."""
         size = max(_CELLS_AT_ONCE // max(self.estimator.width, 1) ** 2, 1)
-        batches = (slice(start, start + size) for start in range(0, len(members), size))
-        found = (self._pool(members[at], ranks[at], None if counts is None else counts[at]) for at in batches)
-        return [pool for pool in found if pool]
+        found = [
+            self._pool(members[at], ranks[at], sampled and _Sampled(sampled.log_factors[at], sampled.reweigh))
+            for at in (slice(start, start + size) for start in range(0, len(members), size))
+        ]
+        pools = [pool for pool in found if pool]
+        return [Pool.of(pools, len(members) if sampled else self.weighting.goal.top)] if pools else []
 
-    def _pool(self, members: np.ndarray, ranks: np.ndarray, counts: np.ndarray | None) -> Pool | None:
+    def _seconds_per_fit(self, rows: int) -> float:
+        goal = self.weighting.goal
+        k = self.estimator.width - goal.problem.n_free + min(goal.last, goal.problem.max_rank / 2)
+        return 1e-9 * rows * (30 + k * k / 6)
+
+    def _pool(self, members: np.ndarray, ranks: np.ndarray, sampled: "_Sampled | None") -> Pool | None:
         weighting, fits = self.weighting, self.estimator.fitter.fit_each(members)
         deviance = fits.deviance if self.weighs_own_fits else weighting.goal.problem.refit(members)[0]
-        log_weights = weighting.log_likelihood(deviance, ranks) + weighting.log_prior[members.sum(axis=1)]
+        in_pool = log_weights = weighting.log_weights(members, deviance, ranks)
         if not (possible := log_weights > -np.inf).any():
             return None
-        members, ranks, log_weights = members[possible], ranks[possible], log_weights[possible]
-        fits = Fits(*(values[possible] for values in fits))
-        in_pool = log_weights if counts is None else np.log(counts[possible])
-        scale = float(in_pool.max()) if counts is None else 0.0
+        if sampled:
+            in_pool = sampled.log_factors + log_weights if sampled.reweigh else sampled.log_factors
+        members, ranks, log_weights, in_pool = (each[possible] for each in (members, ranks, log_weights, in_pool))
+        fits, scale = Fits(*(values[possible] for values in fits)), float(in_pool.max())
         mass = float((weights := np.exp(in_pool - scale)).sum())
         weights /= mass
         dispersions = weighting.error_variance(fits.pearson, ranks)
         coef, variance = mixture(weights, *self.estimator.estimates(fits, dispersions))
-        named = np.argsort(-log_weights, kind="stable")[: weighting.goal.top if counts is None else None]
+        named = np.argsort(-log_weights, kind="stable")[: None if sampled else weighting.goal.top]
         return Pool(
             scale=scale,
             mass=mass,
@@ -169,85 +112,76 @@ class _FitAverager(Averager):
 
 
 @dataclass(frozen=True, eq=False)
+class _Sampled:
+    """How much each of some sampled models counts: so much, or if `reweigh`, so many times its own weight."""
+
+    log_factors: np.ndarray
+    reweigh: bool
+
+
+@dataclass(frozen=True, eq=False)
 class _FitSummation(Summation):
     averager: _FitAverager
 
     @property
     def seconds_each(self) -> float:
-        estimator = self.averager.estimator
-        return (
-            2e-8 * estimator.width**2 + estimator.fitter.seconds + self.averager.seconds_per_fit(estimator.rows_per_fit)
-        )
+        return self.averager.seconds_per_model
 
     def add_up(self, members: np.ndarray, ranks: np.ndarray) -> tuple[list[Pool], int]:
-        pools = self.averager.pools(members, ranks)
-        return [Pool.of(pools, self.weighting.goal.top)] if pools else [], 0
+        return self.averager.pools(members, ranks), 0
 
 
-class _Chains:
-    """Metropolis chains that step together. A sweep offers to flip each term, to exchange some, and a few jumps."""
+@dataclass(frozen=True, eq=False)
+class _ImportanceAverager(_FitAverager):
+    """Samples by the proposal's weights, and counts each draw by its true weight over that one."""
 
-    def __init__(self, weighting: Weighting, members: np.ndarray, affinity: np.ndarray, rng: np.random.Generator):
-        self.weighting, self.members, self.affinity, self.rng = weighting, members, affinity, rng
-        self.known: dict[bytes, float] = {}  # the log weight of each model that was offered
-        self.current = self._weigh(members)
+    proposal: LinearAverager
 
-    def sweep(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each chain: its model afterwards, each term's chance given the others, and whether the sweep counts.
+    @property
+    def seconds_per_sweep(self) -> float:
+        return _THINNING * self.proposal.seconds_per_sweep + self.seconds_per_model
 
-        The mean of those chances estimates inclusion far more closely than the share of the draws does.
-        """
-        problem, n_terms = self.weighting.goal.problem, self.members.shape[1]
-        counted, gains = self.current > -np.inf, np.empty(self.members.shape)
-        for term in range(n_terms):
-            sign = 1 - 2 * self.members[:, term]
-            gains[:, term] = sign * self._offer(np.arange(n_terms) == term)
-        for _ in range(1 + n_terms // 2):
-            self._offer(self._exchange())
-        for _ in range((1 + n_terms // 8) * (4 if problem.terms.tied else 1)):
-            self._offer(self._jump())
-        return self.members.copy(), expit(gains), counted
+    def advance(
+        self, members: np.ndarray, rngs: Sequence[np.random.Generator], sweeps: int
+    ) -> tuple[np.ndarray, list[list[Pool]]]:
+        draws, proposal = self.proposal.draw(members[0], rngs[0], _THINNING * sweeps), self.proposal
+        models, counts = distinct(draws[_THINNING - 1 :: _THINNING])
+        rss, ranks = proposal.problem.refit(models)
+        proposed = np.nan_to_num(proposal.weighting.log_weights(models, rss, ranks), nan=np.inf, neginf=np.inf)
+        pools = self.pools(models, ranks, _Sampled(np.log(counts) - proposed, reweigh=True))
+        # The fitted draws need only tell how far the proposal is off, as the whole chain tells what it gives itself.
+        better = draws.mean(axis=0) - counts @ models / sweeps
+        return draws[-1:], [[replace(pool, inclusion=pool.inclusion + better, n_models=sweeps) for pool in pools]]
 
-    def _exchange(self) -> np.ndarray:
-        """Two terms that are alike, if the model has just one of them."""
-        chains, n_terms = np.arange(len(self.members)), self.members.shape[1]
-        first = self.rng.integers(n_terms, size=len(chains))
-        second = (self.affinity[first] < self.rng.random((len(chains), 1))).sum(axis=1).clip(max=n_terms - 1)
-        flips = np.zeros(self.members.shape, dtype=bool)
-        flips[chains, first] = flips[chains, second] = self.members[chains, first] != self.members[chains, second]
-        return flips
 
-    def _jump(self) -> np.ndarray:
-        """A few terms, and some that they require. Any number may come up, so every model is in reach."""
-        shape, needs = self.members.shape, self.weighting.goal.problem.terms.needs
-        flips = self.rng.random(shape) < min(2.5 / shape[1], 0.5)
-        return flips | (flips @ needs & (self.rng.random(shape) < 0.5)) if len(needs) else flips
+@dataclass(frozen=True, eq=False)
+class _MetropolisAverager(_FitAverager):
+    affinity: np.ndarray  # as `Chains` takes it
 
-    def _offer(self, flips: np.ndarray) -> np.ndarray:
-        """Return the gain in log weight. A chain that has found no model with any weight yet takes every offer."""
-        offered = self.members ^ flips
-        new = self._weigh(offered)
-        gains = new - np.maximum(self.current, -1e308)
-        taken = (gains > -self.rng.standard_exponential(len(new))) | (self.current == -np.inf)
-        self.members[taken], self.current[taken] = offered[taken], new[taken]
-        return gains
+    chains_per_task = 4  # they step together, and so share what Python costs
+    least_burn_in = 10
 
-    def _weigh(self, members: np.ndarray) -> np.ndarray:
-        keys = list(map(bytes, members))
-        if unknown := {key: at for at, key in enumerate(keys) if key not in self.known}:
-            self.known.update(zip(unknown, self._log_weights(members[list(unknown.values())]).tolist(), strict=True))
-        return np.array([self.known[key] for key in keys])
+    @property
+    def seconds_per_sweep(self) -> float:
+        problem = self.weighting.goal.problem
+        n_fits = 1.5 * min(len(problem.free), 2.0 ** (len(problem.free) - 9))  # each model is fitted once
+        return 4e-5 * (len(problem.free) + 2) + n_fits * (1e-4 + self._seconds_per_fit(problem.rows_per_fit))
 
-    def _log_weights(self, members: np.ndarray) -> np.ndarray:
-        weighting, problem = self.weighting, self.weighting.goal.problem
-        ranks, log_weights = problem.ranks(members), np.full(len(members), -np.inf)
-        wanted = permitted(problem, members) & (weighting.goal.first <= ranks) & (ranks <= weighting.goal.last)
-        if is_aliased(problem):
-            wanted[wanted] = ~problem.redundant(members[wanted], ranks[wanted])
-        if wanted.any():
-            found = weighting.log_likelihood(*problem.refit(members[wanted]))
-            log_weights[wanted] = np.fmax(found + weighting.log_prior[members[wanted].sum(axis=1)], -np.inf)
-        return log_weights
+    def advance(
+        self, members: np.ndarray, rngs: Sequence[np.random.Generator], sweeps: int
+    ) -> tuple[np.ndarray, list[list[Pool]]]:
+        chains = Chains(self.weighting, members.copy(), self.affinity, rngs[0])
+        draws, chances, counted = map(np.array, zip(*(chains.sweep() for _ in range(sweeps)), strict=True))
+        leaders, pools = chains.leaders(), list[list[Pool]]([] for _ in members)
+        for chain in np.flatnonzero(counted.any(axis=0)):
+            models, counts = distinct(draws[counted[:, chain], chain])
+            ranks, inclusion = self.weighting.goal.problem.ranks(models), chances[counted[:, chain], chain].mean(axis=0)
+            for pool in self.pools(models, ranks, _Sampled(np.log(counts), reweigh=False)):
+                shares = {model: pool.shares.get(model, 0.0) for model in leaders}
+                pools[chain] = [
+                    replace(pool, n_models=counts.sum(), inclusion=inclusion, leaders=leaders, shares=shares)
+                ]
+        return chains.members, pools
 
 
 def _affinity(design: Design, free: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ def average(
 ) -> Average:
     """Average over all the models that `select` would consider, with weights exp(−Δ/2).
 
-    The sum is exact up to about 32 terms for least squares, and about 17 otherwise. Beyond that, or if `time_limit` is
+    The sum is exact up to about 32 terms for least squares, and about 16 otherwise. Beyond that, or if `time_limit` is
     too short for it, models are sampled, and the result has Monte Carlo errors.
 
     Parameters
@@ -95,7 +95,7 @@ def average(
         _weighting(task, prior, int(top)),
         task.design,
         task.family,
-        scoring.likelihood,
+        (task.likelihood, scoring.likelihood),
         centring,
         scoring.errors,
         scoring.quasi_dispersion,
@@ -184,11 +184,16 @@ def _average(
 ) -> Average:
     problem, pool = task.problem, estimate.pool
     inclusion, inclusion_error = np.ones(len(task.design.terms)), np.zeros(len(task.design.terms))
-    inclusion[problem.free], inclusion_error[problem.free] = np.minimum(pool.inclusion, 1), estimate.inclusion_error
+    inclusion[problem.free], inclusion_error[problem.free] = pool.inclusion.clip(0, 1), estimate.inclusion_error
     leaders = [members for members in pool.leaders if pool.shares[members] > 0] or list(pool.leaders)[:1]
     subsets = subsets_of(task, leaders)
     scoring, models = task.models(subsets)
     infinite = centring.reached(np.broadcast_to(pool.infinite, pool.coef.shape) > _NEGLIGIBLE)
+    weights, coefs = _components(pool, centring)
+    layout = task.design.layout
+    in_use = np.union1d(
+        layout.term_of[coefs[:, int(layout.intercept) :].any(axis=0)], np.flatnonzero(inclusion)
+    ).tolist()
     return Average(
         models=models,
         best=models[0],
@@ -199,12 +204,12 @@ def _average(
         remarks=remarks,
         proven=exact and flat_prior and task.variance_proven,
         n_models=pool.n_models if exact else None,
-        draws=None if exact else round(pool.mass),
+        draws=None if exact else int(pool.n_models),
         mean_n_coefs=problem.base_rank + float(pool.rank),
         _inclusion=inclusion,
         _coef=np.where(infinite, np.nan, pool.coef),
         _centring=centring,
-        _mixture=Mixture.of(scoring, np.flatnonzero(inclusion).tolist(), *_components(pool, centring)),
+        _mixture=Mixture.of(scoring, in_use, weights, coefs),
         _errors=scoring.errors,
         _variance=np.where(infinite, np.nan, np.maximum(pool.variance, 0)),
         _inclusion_error=inclusion_error,

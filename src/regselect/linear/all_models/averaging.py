@@ -58,10 +58,17 @@ class LinearAverager(Averager):
     def advance(
         self, members: np.ndarray, rngs: Sequence[np.random.Generator], sweeps: int
     ) -> tuple[np.ndarray, list[list[Pool]]]:
-        problem, (current,), (rng,) = self.problem, members, rngs
+        draws = self.draw(members[0], rngs[0], sweeps)
+        models, counts = distinct(draws)
+        pooling = TreeSummation(self.weighting, len(models), self.regressors, np.arange(0))
+        return draws[-1:], [pooling.pools(models, self.problem.ranks(models), counts)]
+
+    def draw(self, current: np.ndarray, rng: np.random.Generator, sweeps: int) -> np.ndarray:
+        """The members after each sweep of a chain that starts from this model."""
+        problem = self.problem
         draws, done = np.empty((sweeps, len(current)), dtype=np.int8), 0
         work, odds = problem.work_area(len(problem.terms.of_column)), np.empty(len(current))
-        trial = members.copy(), np.empty(1), np.empty(1, dtype=np.int64)
+        trial = current[None].copy(), np.empty(1), np.empty(1, dtype=np.int64)
         while done < sweeps:
             walk = problem.walk()
             for term in np.flatnonzero(current).tolist():
@@ -69,9 +76,7 @@ class LinearAverager(Averager):
             state = chain.Chain(walk.position, problem.terms, self._target, problem.columns, work, *trial, odds)
             done += chain.run(state, int(rng.integers(2**32)), draws[done:])
             current = walk.position.members
-        models, counts = distinct(draws)
-        pooling = TreeSummation(self.weighting, len(models), self.regressors, np.arange(0))
-        return current[None], [pooling.pools(models, problem.ranks(models), counts)]
+        return draws
 
     @cached_property
     def _target(self) -> chain.Target:

@@ -69,7 +69,7 @@ class SubsetTrees:
             Pool(
                 scale if counts is None else 0.0,
                 mass,
-                int(np.count_nonzero(possible)),
+                int(np.count_nonzero(possible)) if counts is None else round(mass),
                 inclusion,
                 coef / regressors.units,
                 variance / regressors.units**2,

@@ -62,6 +62,7 @@ def least_by_size(
 ) -> None:
     """For each factor and each size up to the largest, lower `least` to the least RSS, and set the bits of `members`.
 
+    `least` holds ceilings on entry; a subtree is passed over if its RSS is no less than that of its smallest size.
     Columns should come in falling order of importance. A problem that needs too many nodes gets NaN at size 0.
     """
     n_columns = bits.shape[1]

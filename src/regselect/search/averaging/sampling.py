@@ -19,7 +19,7 @@ _FEWEST_SWEEPS = 5
 
 
 class Estimate(NamedTuple):
-    """Means over the draws, whose number is the pool's mass, and Monte Carlo errors from how the chains differ."""
+    """Means over the draws, and Monte Carlo errors from how the chains differ."""
 
     pool: Pool
     inclusion_error: np.ndarray
@@ -68,7 +68,7 @@ def sample_models(
         left -= per_round
         estimate = _estimate(pools, top)
         on_progress(error := estimate.inclusion_error.max())
-        if not draws and error <= PRECISION and estimate.pool.mass >= averager.fewest_draws:
+        if not draws and error <= PRECISION and estimate.pool.n_models >= averager.fewest_draws:
             break
     return _estimate(pools, top)
 

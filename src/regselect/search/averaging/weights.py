@@ -27,6 +27,10 @@ class Weighting:
         allowed = (goal.first <= ranks) & (ranks <= goal.last)
         return goal.scores(criterion, deviance, ranks) * np.where(allowed, self._per_score, np.nan)
 
+    def log_weights(self, members: np.ndarray, deviance: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+        """The same, with the prior."""
+        return self.log_likelihood(deviance, ranks) + self.log_prior[members.sum(axis=1)]
+
     def most(self, deviance: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         """A bound on the log weight of any model with at least this deviance and rank."""
         goal = self.goal
@@ -56,7 +60,7 @@ class Pool:
 
     scale: float
     mass: float
-    n_models: int
+    n_models: int  # that were summed, or drawn
     inclusion: np.ndarray  # by free term
     coef: np.ndarray  # by column of X, after any constant
     variance: np.ndarray  # of a coefficient: within the models, and between them
