@@ -1,4 +1,4 @@
-"""A least-squares problem whose weights are nearly those of an average, so that its compiled chain can propose models."""
+"""A least-squares problem with nearly the weights of an average, so that its compiled chain can propose models."""
 
 from dataclasses import dataclass
 
@@ -63,7 +63,8 @@ def _is_close(exact: Ranking, quadratic: Ranking) -> bool:
 
     without_each = np.ascontiguousarray(~needs.T, dtype=np.int8)
     each = losses(without_each)
-    least = each.min(axis=0)
-    together = losses(without_each[least < 2].all(axis=0, keepdims=True).astype(np.int8))
-    close = (np.ptp(each, axis=0) < 0.5 + 0.15 * least) | (least > _OF_NO_ACCOUNT)
-    return bool(close.all() and np.ptp(together) < 1 + 0.15 * together.min())
+    together = losses(without_each[each[0] < 2].all(axis=0, keepdims=True).astype(np.int8))
+    true, approximate = np.hstack([each, together])
+    # A loss that is overstated is worse, as the chain may then never propose a model that has some weight.
+    close = (0.6 * true - 0.5 < approximate) & (approximate < 1.15 * true + 0.5)
+    return bool((close | (np.minimum(true, approximate) > _OF_NO_ACCOUNT)).all())
