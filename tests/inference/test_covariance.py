@@ -25,7 +25,7 @@ def test_least_squares_equals_statsmodels(formula, weights, options):
     }.get(kind := options.get("vcov", "cluster" if options else "nonrobust"), {})
     model = smf.wls(formula, DATA, weights=DATA.w if weights else 1.0)
     theirs = model.fit(cov_type=kind.upper() if kind.startswith("h") else kind, use_t=True, **settings)
-    ours = rs.fit(formula, DATA, weights=weights, **options)
+    ours = rs.fit(formula, DATA.assign(row=range(len(DATA))), time="row", weights=weights, **options)
     names = list(ours.coef.index)
     assert ours.cov.to_numpy() == approx(theirs.cov_params().loc[names, names].to_numpy(), rel=1e-8, abs=1e-13)
     for results in theirs, ours.to_statsmodels():
@@ -101,6 +101,7 @@ def test_clusters_may_be_given_in_any_form():
         ({"cluster": np.ones(len(DATA))}, "one cluster"),
         ({"cluster": ["firm", "year", "region"]}, "one or two"),
         ({"cluster": "firm", "vcov": "hc3"}, "Give one"),
+        ({"vcov": "hac"}, "'year' starts again"),
         ({"vcov": "robust"}, "'hc1'"),
     ],
 )

@@ -29,6 +29,7 @@ from regselect.formula import (
     parse_formula,
     parse_terms,
     quote,
+    require_time_order,
 )
 
 _WIDE = 50  # levels of a kept factor, past which absorbing it is quicker than coding it
@@ -82,6 +83,8 @@ class Request:
 
     def _completed(self, formula: Formula) -> Formula:
         """The formula with what the specification adds to it."""
+        if self.spec.ordered and self.time is None:
+            require_time_order("Newey-West errors", self.table, self.unit)
         absorbed = tuple(dict.fromkeys(formula.absorbed + self.absorbed))
         named = {v.name for text in self.constraints.names for term in self._terms(text) for v in term}
         formula = replace(
