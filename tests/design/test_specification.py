@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+import regselect as rs
 from regselect import RegselectError
 from regselect.data import ReadOptions
 from regselect.design import Specification, build_design, build_rivals
@@ -216,3 +217,9 @@ def test_ambiguous_dates_under_the_dot_are_refused_only_if_an_expression_uses_th
     for formula in "y ~ . + I(day.dt.month)", "y ~ . + offset(day.dt.month)", "y ~ . | C(day.dt.month)":
         with pytest.raises(RegselectError, match="dayfirst"):
             build_design(formula, path)
+
+
+def test_new_rows_whose_years_run_backwards_are_refused_as_fitting_rows_are():
+    data = pd.DataFrame({"year": np.arange(1970, 2010), "y": np.sin(np.arange(40.0) ** 2)})
+    with pytest.raises(rs.RegselectError, match="'year' runs backwards"):
+        rs.fit("y ~ lag(y)", data[:30]).predict(data[30:][::-1].reset_index(drop=True))

@@ -93,5 +93,5 @@ def _gathered(frames: list[pd.DataFrame]) -> pd.DataFrame:
         parts = [frame[name].astype("category").array for frame in frames]
         levels = pd.Index(merge_levels(*(part.categories.tolist() for part in parts)))
         codes = [np.append(levels.get_indexer(part.categories), -1)[part.codes] for part in parts]
-        whole[name] = pd.Categorical.from_codes(np.concatenate(codes), levels)
+        whole[name] = pd.Categorical.from_codes(np.concatenate(codes), levels, ordered=parts[-1].ordered)
     return whole

@@ -18,7 +18,7 @@ from regselect.design.encoding.coding import ColumnGroup, Product, expand
 from regselect.design.encoding.values import Cell, States, Values
 from regselect.design.inputs import as_table
 from regselect.errors import RegselectError
-from regselect.formula import Formula, Term, Variable, label
+from regselect.formula import Formula, Term, Variable, check_row_order, label
 from regselect.limits import MAX_TERMS
 
 
@@ -107,7 +107,7 @@ class Encoder:
 
     def trimmed(self) -> "Encoder":
         """The encoder less what it knows of variables that its formula lacks."""
-        variables = {self.parsed.response, *_inputs(self.parsed)}
+        variables = {self.parsed.response, *self.parsed.inputs}
         columns = {name for variable in variables for name in variable.columns}
         crossed = {group.product.factors for group in self.groups}
         crossed |= {(factor,) for factors in crossed for factor in factors}
@@ -123,7 +123,7 @@ class Encoder:
         self, data: Any, read: ReadOptions | None = None, verbatim: Sequence[str] = (), threads: int | None = None
     ) -> Iterator[Batch]:
         """X for new rows, a few megabytes at a time and in at least one batch. `read` describes a new file."""
-        gathered = any(variable.across_rows for variable in _inputs(self.parsed))
+        gathered = any(variable.across_rows for variable in self.parsed.inputs)
         for chunk in self._chunks(data, read, threads, gathered=gathered, verbatim=verbatim):
             yield from self.encode(chunk, verbatim)
 
@@ -136,7 +136,7 @@ class Encoder:
 
     def encode(self, chunk: Chunk, verbatim: Sequence[str] = ()) -> Iterator[Batch]:
         """The batches of one chunk."""
-        values = Values(chunk, _inputs(self.parsed), self.states, self.parsed.absorbed)
+        values = Values(chunk, self.parsed.inputs, self.states, self.parsed.absorbed)
         self._check(values)
         offset, codes = values.offset(self.parsed.offsets), self.absorbed.codes(values)
         copied = None
@@ -186,7 +186,7 @@ class Encoder:
             raise ValueError("the names of the columns do not match their coding")
         if term_of_group != sorted(term_of_group) or (levels is not None and len(levels) != 2):
             raise ValueError("the columns are out of order, or the response does not have two levels")
-        learners = saving.named(list(saved["learned"]), [parsed.response, *_inputs(parsed)])
+        learners = saving.named(list(saved["learned"]), [parsed.response, *parsed.inputs])
         return cls(
             parsed,
             groups,
@@ -224,7 +224,8 @@ class Encoder:
     ) -> Iterator[Chunk]:
         """The columns that X needs, and `extra` ones, typed as they were in the fitting data."""
         table = open_table(as_table(data, self.positional), read, threads=threads, schema=self.schema)
-        needed = dict.fromkeys(name for variable in _inputs(self.parsed) for name in variable.columns)
+        check_row_order(self.parsed, table)
+        needed = dict.fromkeys(name for variable in self.parsed.inputs for name in variable.columns)
         for name in (name for offset in self.parsed.offsets for name in offset.columns):
             if name not in self.parsed.lagged_columns and not _has(table, name):
                 raise RegselectError(f"The model has an offset, so the new rows need the column {name!r}.")
@@ -246,12 +247,6 @@ def _missing(kind: ColumnType | None, n_rows: int) -> Any:
     if kind and kind.kind == "factor":
         return pd.Categorical.from_codes(np.full(n_rows, -1), kind.levels)
     return pd.DatetimeIndex([pd.NaT] * n_rows).array if kind and kind.kind == "date" else np.full(n_rows, np.nan)
-
-
-def _inputs(formula: Formula) -> list[Variable]:
-    """The variables that a prediction needs."""
-    absorbed = (variable for term in formula.absorbed for variable in term)
-    return list(dict.fromkeys([*formula.variables, *formula.offsets, *absorbed]))
 
 
 def _unseen(factors: Term, cell: Cell, known: list[Cell]) -> RegselectError:
