@@ -1,13 +1,15 @@
 """One worker's share of the tree, for one convex loss."""
 
 import math
+import os
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from regselect.compiling.simd import zeros
 from regselect.glm.kernels.memory import NULL_BETA, START_BETA
-from regselect.glm.kernels.tree import NODE, Tree, explore
+from regselect.glm.kernels.nodes import NODE, POINT_ROWS, Tree
+from regselect.glm.kernels.tree import explore
 from regselect.glm.workspace import Workspace, model_size
 from regselect.search.explorer import FREE, Explorer, OpenNode
 from regselect.search.goals import Goal
@@ -52,7 +54,8 @@ class GlmExplorer(Explorer):
             given.append(self._stacked(depth))
         if self.depth > 0:
             left, tree = np.arange(self.depth % 2, self.depth + 1, 2), self._tree
-            tree.nodes[: len(left)], tree.status[: len(left)] = tree.nodes[left], tree.status[left]
+            for stack in (tree.nodes, tree.status, tree.points):
+                stack[: len(left)] = stack[left]
             self.depth = len(left) - 1
         return GlmExplorer(self.goal, given, self.part)
 
@@ -74,7 +77,7 @@ class GlmExplorer(Explorer):
     def _allocate(self) -> Workspace:
         problem, basis = self.problem, self.problem.basis
         n_terms, width = len(problem.free), basis.coordinates.shape[1]
-        workspace = self.workspace = Workspace(basis, 3 + min(n_terms, STACK_BYTES // (8 * model_size(basis))))
+        workspace = self.workspace = Workspace(basis, 3 + min(2 * n_terms + 6, STACK_BYTES // (8 * model_size(basis))))
         workspace.use(response := problem.observations.response_at(self.part.theta))
         self._zero = self.part.shift - 2 * response.saturated_loss  # the deviance at no loss
         workspace.column_scratch[NULL_BETA, : len(basis.term_of)] = problem.null.beta
@@ -90,6 +93,8 @@ class GlmExplorer(Explorer):
             basis=zeros(width + 1 if problem.aliased else 0, max(width, 1)),
             costs=np.zeros(n_terms),
             preference=np.zeros(n_terms),
+            points=zeros(POINT_ROWS * (n_terms + 3), max(width, 1)).reshape(n_terms + 3, -1),
+            knobs=np.array([float(v) for v in os.environ.get("K", "").split()] + [0.0] * 20),
         )
         self._found = np.empty((min(self.goal.top, 64, self.goal.batch_size), n_terms), dtype=np.int8)
         self._bounds = np.empty((len(self._found), 2))
@@ -97,7 +102,9 @@ class GlmExplorer(Explorer):
 
     def _load(self, node: OpenNode) -> None:
         """Put a node at the bottom of the stack. Its bound is proven again, as it may not hold for this slice."""
-        self._tree.status[0], self._tree.nodes[0] = node.status, (node.first, node.last, -1, 0.0, 0, 0)
+        self._tree.status[0], self._tree.nodes[0] = node.status, np.zeros((), NODE)
+        record = self._tree.nodes[0]
+        record["first"], record["last"], record["k"] = node.first, node.last, -1
         self._least, self.depth = node.least_deviance, 0
 
     def _stacked(self, depth: int) -> OpenNode:

@@ -29,6 +29,10 @@ WORKSPACE = np.dtype(
         ("work", "i8"),  # done so far, in units of about a nanosecond
         ("nodes", "i8"),
         ("rows_expanded", "i8"),
+        ("minorants", "i8"),
+        ("splits", "i8"),
+        ("anchors", "i8"),
+        ("closed_by_perspective", "i8"),
         ("closed_by_fit", "i8"),  # how often each bound has closed a node
         ("closed_by_drop", "i8"),
         ("closed_by_separation", "i8"),
@@ -39,12 +43,15 @@ Workspace = Any  # one record of that type
 
 # The row scratch starts with an expansion at the current predictor.
 LAST_PREDICTOR, TRIAL = EXPANSION_ROWS, EXPANSION_ROWS + 1
-ROW_SCRATCH = EXPANSION_ROWS + 2
+LEVERAGE, REACH, LOWEST, HIGHEST, CURVATURE = range(TRIAL + 1, TRIAL + 6)
+ANCHOR = CURVATURE + 1  # a second expansion, as far as its weights
+ROW_SCRATCH = ANCHOR + 4
 
 # The column scratch starts with a batch of rows of X, and the same rows times their weights.
 NULL_BETA, START_BETA, LAST_BETA, RESIDUAL, NOISE, PIVOT_ROW, MULTIPLIERS = range(2 * BATCH, 2 * BATCH + 7)
 PENDING_ROWS, PENDING_WEIGHTS, PENDING_MOMENTS = range(3)
-COLUMN_SCRATCH = 2 * BATCH + 7
+LINEAR, SLOPES, THRESHOLDS, PARTLY, WHOLLY, GAINS, RANKED = range(MULTIPLIERS + 1, MULTIPLIERS + 8)
+COLUMN_SCRATCH = RANKED + 1
 
 QUADRATIC = np.dtype(
     [
@@ -57,6 +64,7 @@ QUADRATIC = np.dtype(
         ("loss", "f8"),  # summed over the rows, each at its own point of expansion
         ("moment_size", "f8"),  # what rounding in MOMENT is in proportion to
         ("fragility", "f8"),  # the largest squared rate of a row over its weight
+        ("n_free", "i8"),  # in a minorant, the free columns, which come first
         ("serial", "i8"),  # changes when another node takes it over
     ],
     align=True,
@@ -67,7 +75,8 @@ Quadratic = Any  # one record of that type: a quadratic model of the loss, in so
 BETA, COLUMN, STATE = -1, -2, -3
 MOMENT = -4  # c, so that the model's gradient is Hβ − c
 MASS = -5  # the largest that H_jj has been, which rounding is in proportion to
-N_VECTORS = 5
+SPLIT = -6  # Δ of the perspective bound
+N_VECTORS = 6
 OUT, SWEPT, SPANNED = 0.0, 1.0, 2.0  # a column is dropped, or is solved for, or adds nothing to those that are
 UNSURE = 3.0  # or adds too little to be solved for, and too much to be passed over
 

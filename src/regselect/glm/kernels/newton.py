@@ -34,7 +34,7 @@ EASY_STRAIN = 0.7  # a node with no more than this leaves room to bound its chil
 
 
 @kernel
-def _loss(space: Workspace) -> float:
+def current_loss(space: Workspace) -> float:
     """Expand the rows at the current predictor."""
     space.work += 5 * space.n
     return expand(space.kind, response(space), row_scratch(space), space.n)
@@ -65,7 +65,7 @@ def _rescale_step(space: Workspace, model: Quadratic, factor: float) -> float:
         rows[AT, p] = rows[LAST_PREDICTOR, p] + factor * (rows[AT, p] - rows[LAST_PREDICTOR, p])
     for p in range(n_packs(model.m)):
         beta[p] = last[p] + factor * (beta[p] - last[p])
-    return _loss(space)
+    return current_loss(space)
 
 
 @kernel
@@ -125,7 +125,7 @@ def measure_null(space: Workspace, model: Quadratic) -> None:
     for j in range(space.n_base):
         tableau(model)[COLUMN, j], tableau(model)[BETA, j] = j, column_scratch(space)[NULL_BETA, j]
     predict(space, model)
-    space.null_loss = _loss(space)
+    space.null_loss = current_loss(space)
 
 
 @kernel
@@ -161,7 +161,7 @@ def approach(space: Workspace, model: Quadratic, target: float) -> tuple[int, fl
                 return ABOVE_TARGET, best
         if _separates(space):
             return SEPARATED, 0.0
-        loss = _loss(space)
+        loss = current_loss(space)
         if strain <= EASY_STRAIN and loss - bound <= space.tolerance:
             return CONVERGED, best
         damped = False
@@ -193,14 +193,14 @@ def _is_stationary(space: Workspace, model: Quadratic, tolerance: float) -> bool
 def converge(space: Workspace, model: Quadratic, precision: float) -> tuple[int, float]:
     """Fit a model until its loss is within a share `precision` of the least. Return the outcome and the loss."""
     predict(space, model)
-    loss = _start_no_worse_than_null(space, model, _loss(space))
+    loss = _start_no_worse_than_null(space, model, current_loss(space))
     damped, stalls = False, 0
     for _ in range(MOST_STEPS):
         if _separates(space):
             return SEPARATED, 0.0
         model.updates = 0
         fall, last_loss = _newton_step(space, model, 0.0, damped), loss
-        loss = _loss(space)
+        loss = current_loss(space)
         overshot = not loss <= last_loss * (1 + 1e-13)
         loss = _line_search(space, model, loss, last_loss, fall)
         quadratic = fall <= 1e4 * precision * loss and abs(last_loss - loss - fall) <= 1e-3 * fall

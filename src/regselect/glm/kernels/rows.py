@@ -18,6 +18,7 @@ from regselect.compiling.simd import (
     first_lane,
     larger,
     largest,
+    matrix_at,
     n_packs,
     packs,
     total,
@@ -62,6 +63,45 @@ def combine(space: Workspace, columns: View, coefficients: View, m: int, offset:
             a, b, c, d = a + factor * column[0], b + factor * column[1], c + factor * column[2], d + factor * column[3]
         target[at], target[at + 1], target[at + 2], target[at + 3] = a, b, c, d
     space.work += space.n * m // 10
+
+
+@kernel
+def correlate(space: Workspace, columns: View, m: int, values: View, out: View) -> None:
+    """out[j] = Σ_i values[i] × columns[j][i]."""
+    sums, source = packs(matrix_at(space.column_scratch, LANES)), packs(values)
+    for j in range(m):
+        sums[j, 0] = fill(0.0)
+    for index in range(space.n // TILE):
+        x, at = packs(tile(space, index)), 4 * index
+        a, b, c, d = source[at], source[at + 1], source[at + 2], source[at + 3]
+        for j in range(m):
+            column = x[int(columns[j])]
+            sums[j, 0] += (a * column[0] + b * column[1]) + (c * column[2] + d * column[3])
+    for j in range(m):
+        out[j] = total(sums[j, 0])
+    space.work += space.n * m // 8
+
+
+@kernel
+def leverages(space: Workspace, model: Quadratic, out: View) -> None:
+    """x'H⁻¹x for each row x, from a tableau with every column swept."""
+    table, m, x = tableau(model), model.m, packs(matrix_at(space.column_scratch, TILE))
+    for index in range(space.n // TILE):
+        for j in range(m):
+            assign(x[j], 1.0, tile(space, index)[int(table[COLUMN, j])], TILE)
+        target, at = packs(out), 4 * index
+        target[at] = target[at + 1] = target[at + 2] = target[at + 3] = fill(0.0)
+        for j in range(m):
+            half = table[j, j] / 2
+            a, b, c, d = half * x[j, 0], half * x[j, 1], half * x[j, 2], half * x[j, 3]
+            for i in range(j):
+                a, b = a + table[j, i] * x[i, 0], b + table[j, i] * x[i, 1]
+                c, d = c + table[j, i] * x[i, 2], d + table[j, i] * x[i, 3]
+            target[at] -= 2.0 * a * x[j, 0]
+            target[at + 1] -= 2.0 * b * x[j, 1]
+            target[at + 2] -= 2.0 * c * x[j, 2]
+            target[at + 3] -= 2.0 * d * x[j, 3]
+    space.work += space.n * m * (m + 8) // 16
 
 
 @kernel

@@ -136,6 +136,7 @@ def resize(model: Quadratic, m: int) -> None:
 def copy_model(source: Quadratic, target: Quadratic) -> None:
     """The copy shares the rows' expansions until it changes one."""
     target.m, target.width, target.expansion, target.updates = source.m, source.width, source.expansion, source.updates
+    target.n_free = source.n_free
     target.loss, target.moment_size, target.fragility = source.loss, source.moment_size, source.fragility
     copy_rows(tableau(source), -N_VECTORS, source.m, source.m, tableau(target))
     copy_rows(hessian(source), 0, source.m, source.m, hessian(target))
