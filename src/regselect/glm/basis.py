@@ -62,7 +62,7 @@ class Basis:
         others = _orthogonalise_terms(r, transform, term_of, needs, len(free))
 
         columns = np.r_[base, others]
-        coordinates = zeros(len(columns), max(len(columns), len(r)))
+        coordinates = zeros(len(columns), max(len(columns), len(r), 1))
         coordinates[:, : len(r)] = r[:, columns].T
         tiles = _tiles(x, rows, means, transform[:, columns] * np.sqrt(len(x)))
         return cls(

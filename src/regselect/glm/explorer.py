@@ -1,16 +1,15 @@
 """One worker's share of the tree, for one convex loss."""
 
 import math
-import os
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from regselect.compiling.simd import zeros
 from regselect.glm.kernels.memory import NULL_BETA, START_BETA
-from regselect.glm.kernels.nodes import NODE, POINT_ROWS, Tree
+from regselect.glm.kernels.nodes import NODE, NODE_VECTORS, Tree
 from regselect.glm.kernels.tree import explore
-from regselect.glm.workspace import Workspace, model_size
+from regselect.glm.workspace import Workspace, address, model_size
 from regselect.search.explorer import FREE, Explorer, OpenNode
 from regselect.search.goals import Goal
 from regselect.search.models import Models
@@ -54,7 +53,7 @@ class GlmExplorer(Explorer):
             given.append(self._stacked(depth))
         if self.depth > 0:
             left, tree = np.arange(self.depth % 2, self.depth + 1, 2), self._tree
-            for stack in (tree.nodes, tree.status, tree.points):
+            for stack in (tree.nodes, tree.status, self._vectors):
                 stack[: len(left)] = stack[left]
             self.depth = len(left) - 1
         return GlmExplorer(self.goal, given, self.part)
@@ -64,7 +63,7 @@ class GlmExplorer(Explorer):
         if self.depth < 0:
             self._load(self.waiting.pop())
         unit = deviance_unit(goal)
-        workspace.record["tolerance"] = 0.1 * unit
+        workspace.record["tolerance"] = 0.15 * unit
         workspace.record["least_weight"] = 0.02 * unit / workspace.response.n
         ceilings = (goal.ceilings - self._zero) / 2
         self.depth, n_found = explore(
@@ -77,12 +76,16 @@ class GlmExplorer(Explorer):
     def _allocate(self) -> Workspace:
         problem, basis = self.problem, self.problem.basis
         n_terms, width = len(problem.free), basis.coordinates.shape[1]
-        workspace = self.workspace = Workspace(basis, 3 + min(2 * n_terms + 6, STACK_BYTES // (8 * model_size(basis))))
+        workspace = self.workspace = Workspace(
+            basis, 3 + min(2 * n_terms + 6, max(STACK_BYTES, basis.tiles.nbytes // 2) // (8 * model_size(basis)))
+        )
         workspace.use(response := problem.observations.response_at(self.part.theta))
         self._zero = self.part.shift - 2 * response.saturated_loss  # the deviance at no loss
         workspace.column_scratch[NULL_BETA, : len(basis.term_of)] = problem.null.beta
         whole = len(self.waiting) == 1 and (self.waiting[0].status == FREE).all()
         workspace.column_scratch[START_BETA, : len(basis.term_of)] = (problem.full if whole else problem.null).beta
+        self._vectors = zeros(n_terms + 3, NODE_VECTORS * width)
+        self._axes, self._term_scratch = zeros(width + 1 if problem.aliased else 0, width), np.zeros(2 * n_terms + 2)
         self._tree = Tree(
             nodes=np.zeros(n_terms + 3, NODE),
             status=np.zeros((n_terms + 3, n_terms), np.int8),
@@ -90,11 +93,9 @@ class GlmExplorer(Explorer):
             term_of=basis.term_of,
             starts=basis.starts,
             needs=problem.terms.needs,
-            basis=zeros(width + 1 if problem.aliased else 0, max(width, 1)),
-            costs=np.zeros(n_terms),
-            preference=np.zeros(n_terms),
-            points=zeros(POINT_ROWS * (n_terms + 3), max(width, 1)).reshape(n_terms + 3, -1),
-            knobs=np.array([float(v) for v in os.environ.get("K", "").split()] + [0.0] * 20),
+            vectors=address(self._vectors),
+            axes=address(self._axes) if problem.aliased else 0,
+            term_scratch=address(self._term_scratch),
         )
         self._found = np.empty((min(self.goal.top, 64, self.goal.batch_size), n_terms), dtype=np.int8)
         self._bounds = np.empty((len(self._found), 2))

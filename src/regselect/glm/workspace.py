@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regselect.compiling.simd import padded, zeros
+from regselect.compiling.simd import LANES, padded, zeros
 from regselect.glm.basis import Basis
 from regselect.glm.kernels.losses import EXPANSION_ROWS
 from regselect.glm.kernels.memory import BATCH, COLUMN_SCRATCH, N_VECTORS, QUADRATIC, ROW_SCRATCH, WORKSPACE
@@ -18,23 +18,25 @@ class Workspace:
         self.basis = basis
         self.row_scratch, self.column_scratch = (
             zeros(ROW_SCRATCH, n),
-            zeros(COLUMN_SCRATCH + 3 * BATCH // 8, max(width, 8)),
+            zeros(COLUMN_SCRATCH + 3 * BATCH // 8, width),
         )
-        self._models = zeros(n_models, model_size(basis))
+        self._models = np.empty((n_models, model_size(basis) + LANES))  # most of it is never touched
 
         self.spaces = np.zeros(1, WORKSPACE)
         self.record = record = self.spaces[0]
         record["n"], record["p"], record["n_base"], record["width"] = n, p, basis.n_base, self.column_scratch.shape[1]
-        record["tiles"], record["coordinates"] = _address(basis.tiles), _address(basis.coordinates)
-        record["row_scratch"], record["column_scratch"] = _address(self.row_scratch), _address(self.column_scratch)
+        record["tiles"], record["coordinates"] = address(basis.tiles), address(basis.coordinates)
+        record["row_scratch"], record["column_scratch"] = address(self.row_scratch), address(self.column_scratch)
 
         self.models = np.zeros(n_models, QUADRATIC)
-        self.models["own_expansion"] = _address(self._models) + self._models.strides[0] * np.arange(n_models)
+        self.models["own_expansion"] = -(-address(self._models) // 64) * 64 + self._models.strides[0] * np.arange(
+            n_models
+        )
         self.models["address"] = self.models["own_expansion"] + 8 * EXPANSION_ROWS * n
 
     def use(self, response: Response) -> None:
         self.response = response
-        self.record["kind"], self.record["response"] = response.kind, _address(response.rows)
+        self.record["kind"], self.record["response"] = response.kind, address(response.rows)
 
 
 def model_size(basis: Basis) -> int:
@@ -44,5 +46,5 @@ def model_size(basis: Basis) -> int:
     return EXPANSION_ROWS * n_tiles * tile + (N_VECTORS + 2 * width) * width
 
 
-def _address(array: np.ndarray) -> int:
+def address(array: np.ndarray) -> int:
     return int(array.__array_interface__["data"][0])

@@ -94,8 +94,9 @@ def spans_exactly(space: Workspace, model: Quadratic) -> bool:
             continue
         clear(rest, 0, space.width)
         for i in range(m):
-            multipliers[i] = table[j, i] if table[STATE, i] == SWEPT else -1.0 * (i == j)
-            add_multiple(rest, multipliers[i], coordinates[int(table[COLUMN, i])], 0, space.width)
+            multipliers[i] = table[j, i] if table[STATE, i] == SWEPT and abs(table[j, i]) > 1e-13 else -1.0 * (i == j)
+            if multipliers[i] != 0:
+                add_multiple(rest, multipliers[i], coordinates[int(table[COLUMN, i])], 0, space.width)
         if dot(rest, rest, 0, space.width) > ALIAS_TOLERANCE**2:
             remainder, weights, squares = row_scratch(space)[TRIAL], expansion(space, model)[WEIGHT], 0.0
             combine(space, table[COLUMN], multipliers, m, 0.0, remainder)

@@ -31,11 +31,11 @@ def _store(out: View, i: int, expansion: _Expansion) -> None:
 
 
 @elementwise
-def _logistic(a: float, b: float, t: float) -> _Expansion:
-    odds = exponentials(-abs(t))[0]
+def _logistic(a: float, b: float, t: float, odds: float, log_total: float) -> _Expansion:
+    """`odds` is exp(−|t|), and `log_total` is log(1 + odds)."""
     likelier = 1 / (1 + odds)
     mean, complement = (likelier, odds * likelier) if t > 0 else (odds * likelier, likelier)
-    loss = (a + b) * log1p(odds) + (b if t > 0 else a) * abs(t)
+    loss = (a + b) * log_total + (b if t > 0 else a) * abs(t)
     return loss, b * mean - a * complement, (a + b) * mean * complement, mean, complement
 
 
@@ -46,9 +46,9 @@ def _exponential(a: float, b: float, t: float) -> _Expansion:
 
 
 @elementwise
-def _probit(a: float, b: float, t: float) -> _Expansion:
+def _probit(a: float, b: float, t: float, scaled_tail: float, bell: float) -> _Expansion:
+    """`bell` is exp(−t²/2), and `scaled_tail` is Φ(−|t|) over it."""
     margin = t if a > 0 else -t
-    scaled_tail, bell = scaled_normal_tail(abs(t)), exponentials(-t * t / 2)[0]
     tail = bell * scaled_tail
     reciprocal = 1 / (1 - tail if margin > 0 else scaled_tail)
     loss = log1p(tail * reciprocal if margin > 0 else reciprocal - 1) + (0.0 if margin > 0 else t * t / 2)
@@ -71,14 +71,22 @@ def _cloglog(a: float, b: float, t: float) -> _Expansion:
 def _expand(kind: int, response: View, out: View, start: int, stop: int) -> None:
     a, b, t = response[A], response[B], out[AT]
     if kind == LOGISTIC:
+        for i in range(start, stop):  # short loops let the processor work on several rows at once
+            out[SLOPE, i] = exponentials(-abs(t[i]))[0]
         for i in range(start, stop):
-            _store(out, i, _logistic(a[i], b[i], t[i]))
+            out[LOSS, i] = log1p(out[SLOPE, i])
+        for i in range(start, stop):
+            _store(out, i, _logistic(a[i], b[i], t[i], out[SLOPE, i], out[LOSS, i]))
     elif kind == EXPONENTIAL:
         for i in range(start, stop):
             _store(out, i, _exponential(a[i], b[i], t[i]))
     elif kind == PROBIT:
         for i in range(start, stop):
-            _store(out, i, _probit(a[i], b[i], t[i]))
+            out[LOSS, i] = scaled_normal_tail(abs(t[i]))
+        for i in range(start, stop):
+            out[SLOPE, i] = exponentials(-t[i] * t[i] / 2)[0]
+        for i in range(start, stop):
+            _store(out, i, _probit(a[i], b[i], t[i], out[LOSS, i], out[SLOPE, i]))
     else:
         for i in range(start, stop):
             _store(out, i, _cloglog(a[i], b[i], t[i]))
@@ -87,7 +95,8 @@ def _expand(kind: int, response: View, out: View, start: int, stop: int) -> None
 @kernel
 def expand(kind: int, response: View, out: View, n: int) -> float:
     """Expand n rows at the predictors in `out[AT]`, and return their total loss."""
-    _expand(kind, response, out, 0, n)
+    for start in range(0, n, 512):  # which stay in the cache between loops
+        _expand(kind, response, out, start, min(start + 512, n))
     losses = fill(0.0)
     for p in range(n_packs(n)):
         losses += packs(out)[LOSS, p]

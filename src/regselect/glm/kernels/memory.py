@@ -9,7 +9,7 @@ from regselect.compiling.simd import LANES, View, matrix_at
 from regselect.glm.kernels.losses import EXPANSION_ROWS
 
 TILE = 4 * LANES  # X is stored as tiles of this many rows, each tile column by column
-BATCH = 64  # rows that are added to a Hessian at once
+BATCH = 40  # rows that are added to a Hessian at once
 
 WORKSPACE = np.dtype(
     [
@@ -28,14 +28,11 @@ WORKSPACE = np.dtype(
         ("least_weight", "f8"),  # a row with less is left out of the Hessian
         ("work", "i8"),  # done so far, in units of about a nanosecond
         ("nodes", "i8"),
-        ("rows_expanded", "i8"),
-        ("minorants", "i8"),
-        ("splits", "i8"),
-        ("anchors", "i8"),
-        ("closed_by_perspective", "i8"),
         ("closed_by_fit", "i8"),  # how often each bound has closed a node
         ("closed_by_drop", "i8"),
+        ("closed_by_perspective", "i8"),
         ("closed_by_separation", "i8"),
+        ("renewals", "i8"),  # of a minorant
     ],
     align=True,
 )
@@ -48,7 +45,8 @@ ANCHOR = CURVATURE + 1  # a second expansion, as far as its weights
 ROW_SCRATCH = ANCHOR + 4
 
 # The column scratch starts with a batch of rows of X, and the same rows times their weights.
-NULL_BETA, START_BETA, LAST_BETA, RESIDUAL, NOISE, PIVOT_ROW, MULTIPLIERS = range(2 * BATCH, 2 * BATCH + 7)
+USED_COLUMNS, USED_COEFFICIENTS = range(2 * BATCH, 2 * BATCH + 2)
+NULL_BETA, START_BETA, LAST_BETA, RESIDUAL, NOISE, PIVOT_ROW, MULTIPLIERS = range(2 * BATCH + 2, 2 * BATCH + 9)
 PENDING_ROWS, PENDING_WEIGHTS, PENDING_MOMENTS = range(3)
 LINEAR, SLOPES, THRESHOLDS, PARTLY, WHOLLY, GAINS, RANKED = range(MULTIPLIERS + 1, MULTIPLIERS + 8)
 COLUMN_SCRATCH = RANKED + 1
@@ -64,6 +62,7 @@ QUADRATIC = np.dtype(
         ("loss", "f8"),  # summed over the rows, each at its own point of expansion
         ("moment_size", "f8"),  # what rounding in MOMENT is in proportion to
         ("fragility", "f8"),  # the largest squared rate of a row over its weight
+        ("complete", "i8"),  # whether every row has its weight
         ("n_free", "i8"),  # in a minorant, the free columns, which come first
         ("serial", "i8"),  # changes when another node takes it over
     ],

@@ -46,11 +46,10 @@ LEAST_ANCHOR, MOST_ANCHOR, LEAST_PREDICTOR, MOST_PREDICTOR = RISE, FALL, LOSS, S
 
 @kernel
 def is_well_conditioned(model: Quadratic) -> bool:
-    table = tableau(model)
+    table, sound = tableau(model), True
     for j in range(model.m):
-        if not (table[STATE, j] == SWEPT and 0 < -table[j, j] * table[MASS, j] < MOST_INFLATION):
-            return False
-    return True
+        sound &= table[STATE, j] == SWEPT and 0 < -table[j, j] * table[MASS, j] < MOST_INFLATION
+    return sound
 
 
 @kernel
@@ -70,7 +69,9 @@ def _limit_curvature(space: Workspace, end: View) -> None:
     for p in range(n_packs(space.n)):
         distance, slope, weight = rows[AT, p] - rows[ANCHOR + AT, p], rows[ANCHOR + SLOPE, p], rows[ANCHOR + WEIGHT, p]
         rounding = 1e3 * ROUNDOFF * (rows[LOSS, p] + rows[ANCHOR + LOSS, p] + larger(slope, 0.0 - slope))
-        secant = 2.0 * (rows[LOSS, p] - rows[ANCHOR + LOSS, p] - slope * distance - rounding) / (distance * distance + 1e-99)
+        secant = (
+            2.0 * (rows[LOSS, p] - rows[ANCHOR + LOSS, p] - slope * distance - rounding) / (distance * distance + 1e-99)
+        )
         secant = larger(secant, where(rows[WEIGHT, p] < weight, rows[WEIGHT, p], weight))
         secant = where(secant < weight, secant, weight)
         rows[CURVATURE, p] = where(secant < rows[CURVATURE, p], secant, rows[CURVATURE, p])
@@ -160,15 +161,14 @@ def narrow_intervals(space: Workspace, minorant: Quadratic, ellipsoid: Quadratic
 
 
 @kernel
-def make_minorant(space: Workspace, minorant: Quadratic, steering: Quadratic, freedom: float) -> None:
-    """Give two models the Hessians of a minorant on the rows' intervals, and of the loss at the current predictor.
+def make_minorant(space: Workspace, minorant: Quadratic, freedom: float) -> None:
+    """Make a minorant on the rows' intervals, which holds for any anchor near the current predictor.
 
-    The minorant holds for any anchor near that predictor: within `freedom` × √leverage, over the row's rate.
+    Each row's anchor has the range that it would cover if β moved by √freedom in a random direction, and more on a
+    side where its weight falls slowly.
     """
     rows, n = row_scratch(space), space.n
     current_loss(space)
-    steering.updates = 0
-    update(space, steering, 0.0)
     scale = freedom / dot(rows[LEVERAGE], rows[WEIGHT], 0, n)
     for i in range(n):
         width = min(math.sqrt(max(scale * rows[LEVERAGE, i], 0.0)), 0.3)

@@ -29,8 +29,9 @@ from regselect.glm.kernels.tableau import factorise, residual, resize, step
 
 CONVERGED, SEPARATED, FAILED, ABOVE_TARGET = range(4)
 MOST_STEPS = 60
-OUTDATED = 0.25  # a row is expanded again when its predictor has moved by this much over its rate
-EASY_STRAIN = 0.7  # a node with no more than this leaves room to bound its children
+OUTDATED = 0.3  # a row is expanded again when its predictor has moved by this much over its rate
+MOST_PARENT_STRAIN = 0.85  # a node with no more than this leaves room to bound its children
+EASY_STRAIN = 0.6  # and with no more than this, its bound is near enough to its loss for that to go unchecked
 
 
 @kernel
@@ -159,10 +160,12 @@ def approach(space: Workspace, model: Quadratic, target: float) -> tuple[int, fl
             best = max(best, bound)
             if best >= target:
                 return ABOVE_TARGET, best
+            if strain <= EASY_STRAIN and bound > -math.inf and model.complete:
+                return CONVERGED, best
         if _separates(space):
             return SEPARATED, 0.0
         loss = current_loss(space)
-        if strain <= EASY_STRAIN and loss - bound <= space.tolerance:
+        if strain <= MOST_PARENT_STRAIN and loss - bound <= space.tolerance:
             return CONVERGED, best
         damped = False
         if last_loss == math.inf:

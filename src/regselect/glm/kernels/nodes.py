@@ -1,13 +1,14 @@
 """The nodes of the search tree, and the status of their terms."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regselect.compiling.decorators import inline, kernel
-from regselect.compiling.simd import View, add_multiple, assign, dot, matrix_at, numbers
-from regselect.glm.kernels.memory import Workspace
+from regselect.compiling.simd import View, add_multiple, assign, dot, matrix_at
+from regselect.glm.kernels.memory import COLUMN, Quadratic, Workspace, tableau
 from regselect.limits import ALIAS_TOLERANCE
 from regselect.search.explorer import DROPPED, FREE, KEPT
 
@@ -17,34 +18,78 @@ NODE = np.dtype(
         ("last", "i8"),
         ("k", "i8"),  # the rank of the kept columns; −1 if it is still to be found
         ("least", "f8"),  # no model in it has less loss
-        ("level", "i8"),  # which quadratic model its parent left
-        ("serial", "i8"),  # of that model then; 0 if there is none
-        ("perspective", "i8"),  # whether that model is a minorant, with a model to steer by in the level below
+        ("level", "i8"),  # of the quadratic model that its parent left
+        ("serial", "i8"),  # that model's then; 0 if it cannot be built on
+        ("minorant_work", "i8"),  # if that model is a minorant, with one to steer by below it, the work that it took
         ("value", "f8"),  # of the minorant at the node's POINT
         ("due", "i8"),  # the amount of work at which to make a new minorant
-        ("unfitted", "f8"),  # how far the quadratic model has risen since it was last checked against the loss
-        ("estimate", "f8"),  # of the least loss
     ],
     align=True,
 )
 Node = Any  # one record of that type
 
-POINT, GRADIENT, STEERED, CERTIFIED = range(4)  # a minorant's anchor and gradient, and v for each of the two quadratics
-POINT_ROWS = 4
+POINT, GRADIENT, STEERED, PROVEN = range(4)  # a minorant's anchor and gradient, and v for each of the two quadratics
+NODE_VECTORS = 4
+
+
+expanded = partial(kernel, inline="always")  # written out where it is called, as a call cannot return a record
 
 
 class Tree(NamedTuple):
-    nodes: np.ndarray  # a stack, with one more for the node that is being branched on
+    nodes: np.ndarray  # a stack, and in the last place the current node
     status: np.ndarray  # of each term, for each of those
-    models: np.ndarray  # a stack of quadratic models, with one more for trials
+    models: np.ndarray  # a stack of quadratic models, and in the last place one for trials
     term_of: np.ndarray
     starts: np.ndarray  # the first column of each term, and the end of the last
     needs: np.ndarray  # as in `Terms`
-    basis: np.ndarray  # orthonormal, of the kept columns in the order of keeping; empty if no column is aliased
-    costs: np.ndarray  # of dropping each term
-    preference: np.ndarray
-    points: np.ndarray
-    knobs: np.ndarray
+    vectors: int  # the address of the NODE_VECTORS of each node on the stack
+    axes: int  # the address of an orthonormal basis of the kept columns; 0 if no column is aliased
+    term_scratch: int  # the address of two numbers for each term
+
+
+@expanded
+def current(tree: Tree) -> tuple[Node, np.ndarray]:
+    """The node that is being worked on, and the status of its terms."""
+    return tree.nodes[len(tree.nodes) - 1], tree.status[len(tree.nodes) - 1]
+
+
+@expanded
+def trial_model(tree: Tree) -> Quadratic:
+    return tree.models[len(tree.models) - 1]
+
+
+@inline
+def vectors_at(space: Workspace, tree: Tree, depth: int) -> View:
+    return matrix_at(tree.vectors + 8 * NODE_VECTORS * space.width * depth, space.width)
+
+
+@inline
+def term_scratch(tree: Tree) -> View:
+    return matrix_at(tree.term_scratch, len(tree.starts))
+
+
+@inline
+def term_at(tree: Tree, model: Quadratic, j: int) -> int:
+    """The free term of a model's column; −1 for a base column."""
+    return tree.term_of[int(tableau(model)[COLUMN, j])]
+
+
+@inline
+def status_at(tree: Tree, status: np.ndarray, model: Quadratic, j: int) -> int:
+    term = term_at(tree, model, j)
+    return KEPT if term < 0 else status[term]
+
+
+@inline
+def width_of(tree: Tree, term: int) -> int:
+    return tree.starts[term + 1] - tree.starts[term]
+
+
+@kernel
+def copy_node(tree: Tree, source: int, target: int) -> None:
+    tree.nodes[target] = tree.nodes[source]
+    for term in range(tree.status.shape[1]):
+        tree.status[target, term] = tree.status[source, term]
 
 
 @kernel
@@ -61,15 +106,19 @@ def narrow(node: Node, ceilings: np.ndarray) -> float:
 
 
 @kernel
-def rank_with(space: Workspace, basis: np.ndarray, k: int, first_column: int, end: int) -> int:
-    """The rank when some columns join kept ones of rank k, by Gram–Schmidt."""
-    if not len(basis):
-        return k + end - first_column
-    axes, width = numbers(basis), space.width
-    for column in range(first_column, end):
+def rank_with(space: Workspace, tree: Tree, term: int, k: int) -> int:
+    """The rank when a term joins kept ones of rank k, by Gram–Schmidt with a second pass for accuracy.
+
+    Kept terms are only ever added to those of the nodes that wait, so one basis serves the whole stack.
+    """
+    if not tree.axes:
+        return k + width_of(tree, term)
+    axes, width = matrix_at(tree.axes, space.width), space.width
+    for column in range(tree.starts[term], tree.starts[term + 1]):
         assign(axes[k], 1.0, matrix_at(space.coordinates, width)[column], width)
-        for i in range(2 * k):
-            add_multiple(axes[k], -dot(axes[k], axes[i % k], 0, width), axes[i % k], 0, width)
+        for _ in range(2):
+            for i in range(k):
+                add_multiple(axes[k], -dot(axes[k], axes[i], 0, width), axes[i], 0, width)
         length = math.sqrt(dot(axes[k], axes[k], 0, width))
         if length > ALIAS_TOLERANCE:
             assign(axes[k], 1 / length, axes[k], width)
@@ -83,34 +132,29 @@ def _needs(tree: Tree, term: int, other: int) -> bool:
 
 
 @kernel
-def drop_term(tree: Tree, source: np.ndarray, term: int, status: np.ndarray) -> int:
-    """Copy a status, and drop a term with all that need it, or every free term if it is −1. Count the columns left."""
-    n_free = 0
-    for other in range(len(status)):
-        goes = source[other] == FREE and (term < 0 or _needs(tree, other, term))
-        status[other] = DROPPED if goes else source[other]
-        n_free += (status[other] == FREE) * (tree.starts[other + 1] - tree.starts[other])
-    return n_free
-
-
-@inline
 def is_needed(tree: Tree, status: np.ndarray, term: int) -> bool:
+    """Whether another term that is not dropped needs this one."""
+    needed = False
     for other in range(len(tree.needs)):
-        if other != term and status[other] != DROPPED and tree.needs[other, term]:
-            return True
-    return False
+        needed |= other != term and status[other] != DROPPED and tree.needs[other, term]
+    return needed
 
 
 @kernel
 def keep_term(space: Workspace, tree: Tree, status: np.ndarray, term: int, k: int) -> int:
     """Keep a term with all that it needs, beside kept terms of rank k. Return the new rank."""
-    for other in range(len(status) if len(tree.needs) else term + 1):
-        if status[other] == FREE and _needs(tree, term, other):
-            status[other], k = KEPT, rank_with(space, tree.basis, k, tree.starts[other], tree.starts[other + 1])
+    for other in range(len(status)):
+        if _needs(tree, term, other) and status[other] == FREE:
+            status[other], k = KEPT, rank_with(space, tree, other, k)
     return k
 
 
-@inline
-def points(space: Workspace, tree: Tree, depth: int) -> View:
-    """The vectors that a node under the perspective bound has."""
-    return matrix_at(np.int64(tree.points.ctypes.data) + 8 * POINT_ROWS * space.width * depth, space.width)
+@kernel
+def drop_term(tree: Tree, source: np.ndarray, term: int, status: np.ndarray) -> int:
+    """Copy a status, and drop a term with all that need it, or every free term if it is −1. Count the free columns."""
+    n_free = 0
+    for other in range(len(status)):
+        goes = source[other] == FREE and (term < 0 or _needs(tree, other, term))
+        status[other] = DROPPED if goes else source[other]
+        n_free += (status[other] == FREE) * width_of(tree, other)
+    return n_free

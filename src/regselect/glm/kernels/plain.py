@@ -8,49 +8,101 @@ import math
 import numpy as np
 
 from regselect.compiling.decorators import kernel
-from regselect.compiling.simd import View
 from regselect.glm.kernels.dual import dual_bound, longest_share, slope_error
-from regselect.glm.kernels.memory import BETA, COLUMN, N_VECTORS, OUT, STATE, SWEPT, TRIAL, Quadratic, Workspace, row_scratch, tableau
-from regselect.glm.kernels.newton import CONVERGED
-from regselect.glm.kernels.nodes import Tree, drop_term, is_needed, keep_term, narrow
+from regselect.glm.kernels.memory import (
+    BETA,
+    COLUMN,
+    MULTIPLIERS,
+    N_VECTORS,
+    NOISE,
+    SPANNED,
+    STATE,
+    SWEPT,
+    TRIAL,
+    Quadratic,
+    Workspace,
+    column_scratch,
+    row_scratch,
+    tableau,
+)
+from regselect.glm.kernels.nodes import (
+    Tree,
+    current,
+    drop_term,
+    is_needed,
+    keep_term,
+    narrow,
+    status_at,
+    term_at,
+    term_scratch,
+    trial_model,
+    width_of,
+)
 from regselect.glm.kernels.rows import combine
 from regselect.glm.kernels.tableau import copy_rows, drop, substitute_for
 from regselect.search.explorer import DROPPED, FREE
 
+COST, CONTRAST = range(2)  # the rows of the term scratch
+
 
 @kernel
-def drop_columns(space: Workspace, table: View, m: int, term_of: np.ndarray, status: np.ndarray) -> float:
+def drop_columns(space: Workspace, tree: Tree, model: Quadratic, status: np.ndarray) -> float:
     """Take the columns of dropped terms out of a tableau, and return the rise in its quadratic model."""
     cost = 0.0
-    for j in range(m):
-        column = int(table[COLUMN, j])
-        if table[STATE, j] != OUT and column >= space.n_base and status[term_of[column]] == DROPPED:
-            cost += drop(space, table, m, j)
+    for j in range(model.m):
+        if status_at(tree, status, model, j) == DROPPED:
+            cost += drop(space, tableau(model), model.m, j)
     return cost
 
 
 @kernel
-def _trial(space: Workspace, tree: Tree, model: Quadratic, status: np.ndarray) -> float:
-    """Leave the tableau of a smaller model in the last level, and return what it costs."""
-    trial = tree.models[len(tree.models) - 1]
-    trial.width = model.width
+def _try_dropping(space: Workspace, tree: Tree, model: Quadratic, status: np.ndarray) -> float:
+    """Give the trial model the tableau of a smaller model, and return what that costs."""
+    trial = trial_model(tree)
+    trial.m, trial.width = model.m, model.width
     copy_rows(tableau(model), -N_VECTORS, model.m, model.m, tableau(trial))
-    return drop_columns(space, tableau(trial), model.m, tree.term_of, status)
+    return drop_columns(space, tree, trial, status)
 
 
 @kernel
 def _drop_costs(space: Workspace, tree: Tree, model: Quadratic, status: np.ndarray, scratch: np.ndarray) -> None:
     """Estimate what each free term costs to drop, with all that need it."""
-    table, m = tableau(model), model.m
+    table, m, costs, any_spanned = tableau(model), model.m, term_scratch(tree)[COST], False
     for j in range(m):
-        column = int(table[COLUMN, j])
-        if column >= space.n_base and table[STATE, j] == SWEPT and status[tree.term_of[column]] == FREE:
-            cost = table[BETA, j] ** 2 / (-2 * table[j, j]) if substitute_for(table, m, j) < 0 else 0.0
-            tree.costs[tree.term_of[column]] = cost
+        any_spanned |= table[STATE, j] == SPANNED
+    for j in range(m):
+        if table[STATE, j] == SWEPT and status_at(tree, status, model, j) == FREE:
+            replaceable = any_spanned and substitute_for(table, m, j) >= 0
+            costs[term_at(tree, model, j)] = 0.0 if replaceable else table[BETA, j] ** 2 / (-2 * table[j, j])
     for term in range(len(status)):
-        if status[term] == FREE and (tree.starts[term + 1] - tree.starts[term] > 1 or is_needed(tree, status, term)):
+        if status[term] == FREE and (width_of(tree, term) > 1 or is_needed(tree, status, term)):
             drop_term(tree, status, term, scratch)
-            tree.costs[term] = _trial(space, tree, model, scratch)
+            costs[term] = _try_dropping(space, tree, model, scratch)
+
+
+@kernel
+def _contrasts(space: Workspace, tree: Tree, model: Quadratic, status: np.ndarray) -> None:
+    """A column of a dependent set, such as one of a factor's full set of indicators, costs nothing to drop alone.
+
+    It is ranked by what it costs on average to drop with another of the set: the Wald statistic of their contrast.
+    """
+    table, m = tableau(model), model.m
+    members, scales = column_scratch(space)[NOISE], column_scratch(space)[MULTIPLIERS]
+    for spanned in range(m):
+        size = 0
+        for j in range(m if table[STATE, spanned] == SPANNED else 0):
+            if j == spanned or (table[STATE, j] == SWEPT and abs(table[spanned, j]) > 1e-6):
+                members[size], scales[size] = j, -1.0 if j == spanned else 1 / table[spanned, j]
+                size += status_at(tree, status, model, j) == FREE
+        for a in range(size if size > 1 else 0):
+            i, costs = int(members[a]), 0.0
+            for b in range(size):
+                j, own, other = int(members[b]), scales[a] * (i != spanned), scales[b] * (members[b] != spanned)
+                variance = 2 * own * other * table[i, j] - own * own * table[i, i] - other * other * table[j, j]
+                costs += (
+                    (scales[a] * table[BETA, i] - scales[b] * table[BETA, j]) ** 2 / (2 * variance) if a != b else 0.0
+                )
+            term_scratch(tree)[CONTRAST, term_at(tree, model, i)] = costs / (size - 1)
 
 
 @kernel
@@ -58,41 +110,43 @@ def _bound_child(
     space: Workspace, tree: Tree, model: Quadratic, status: np.ndarray, needed: float, parent_error: float
 ) -> float:
     """A lower bound on a child's loss, if the quadratic model says that it is `needed` or more above its parent's."""
-    cost = _trial(space, tree, model, status)
+    cost = _try_dropping(space, tree, model, status)
     if cost < needed:
         return -math.inf
-    table, predictor = tableau(tree.models[len(tree.models) - 1]), row_scratch(space)[TRIAL]
+    table, predictor = tableau(trial_model(tree)), row_scratch(space)[TRIAL]
     error = max(slope_error(space, model, table), parent_error)
     combine(space, table[COLUMN], table[BETA], model.m, 1.0, predictor)
-    share = min(longest_share(space, model, predictor), 1.0)
+    share = longest_share(space, model, predictor)
     if share * (2 - share) * cost < 0.9 * needed:
         return -math.inf
     return dual_bound(space, model, predictor, share, error)[0]
 
 
 @kernel
-def branch(space: Workspace, tree: Tree, depth: int, level: int, outcome: int, ceilings: np.ndarray) -> int:
-    """Push the children of the node in the last place that may still matter, from `depth` up. Return the new depth."""
-    node, status = tree.nodes[len(tree.nodes) - 1], tree.status[len(tree.nodes) - 1]
-    model, k, error = tree.models[level], node.k, 0.0
+def branch(space: Workspace, tree: Tree, depth: int, converged: bool, ceilings: np.ndarray) -> int:
+    """Push the current node's children that may still matter, from `depth` up. Return the new depth.
+
+    If its model has `converged`, the current predictor must be that model's.
+    """
+    node, status = current(tree)
+    model, k, scores, error = tree.models[node.level], node.k, term_scratch(tree), 0.0
     for term in range(len(status)):
-        tree.costs[term] = 0.0
+        scores[COST, term] = scores[CONTRAST, term] = 0.0
     if node.serial:
         _drop_costs(space, tree, model, status, tree.status[depth])
+        _contrasts(space, tree, model, status)
         error = slope_error(space, model, tableau(model))
     while k <= node.last:
-        term, best = -1, -math.inf
+        term, highest = -1, -math.inf  # when no more can be kept, the last child drops all that are left
         for other in range(len(status) if k < node.last else 0):
-            priority = tree.costs[other] + tree.preference[other]
-            if status[other] == FREE and (term < 0 or priority > best):
-                term, best = other, priority
-        child = tree.nodes[depth]
-        n_free = drop_term(tree, status, term, tree.status[depth])
+            priority = scores[COST, other] + scores[CONTRAST, other] / 2
+            if status[other] == FREE and (term < 0 or priority > highest):
+                term, highest = other, priority
+        tree.nodes[depth] = tree.nodes[len(tree.nodes) - 1]
+        child, n_free = tree.nodes[depth], drop_term(tree, status, term, tree.status[depth])
         child.first, child.last, child.k = max(node.first, k), min(node.last, k + n_free), k
-        child.least, child.level, child.serial = node.least, level, node.serial
-        child.perspective, child.due = 0, node.due
         needed = narrow(child, ceilings) - node.least
-        if child.first <= child.last and outcome == CONVERGED and (term < 0 or tree.costs[term] >= needed):
+        if child.first <= child.last and converged and (term < 0 or scores[COST, term] >= needed):
             child.least = max(child.least, _bound_child(space, tree, model, tree.status[depth], needed, error))
             narrow(child, ceilings)
             space.closed_by_drop += child.first > child.last
@@ -100,8 +154,6 @@ def branch(space: Workspace, tree: Tree, depth: int, level: int, outcome: int, c
         if term < 0:
             break
         before, k = k, keep_term(space, tree, status, term, k)
-        if k == before and not is_needed(
-            tree, status, term
-        ):  # the term would be redundant in every model that is left
+        if k == before and not is_needed(tree, status, term):  # it would be redundant in every model that is left
             break
     return depth - 1

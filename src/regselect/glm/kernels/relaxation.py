@@ -9,8 +9,9 @@ diagonal and Q positive semidefinite. For any v, as β'Qβ ≥ 2v'Qβ − v'Qv, 
 import math
 
 from regselect.compiling.decorators import kernel
-from regselect.compiling.simd import LANES, View, add_multiple, assign, clear, fill, n_packs, packs, total, where
+from regselect.compiling.simd import LANES, View, add_multiple, assign, clear, fill, packs, total, where
 from regselect.glm.kernels.memory import (
+    BETA,
     GAINS,
     LINEAR,
     MASS,
@@ -53,11 +54,11 @@ def _leaves_room(table: View, m: int, scale: float, work: View) -> bool:
 
 
 @kernel
-def choose_split(space: Workspace, minorant: Quadratic, steering: Quadratic, beta: View, price: float, scratch: Quadratic) -> bool:
+def choose_split(space: Workspace, minorant: Quadratic, steering: Quadratic, price: float, scratch: Quadratic) -> bool:
     """Choose a large Δ for a minorant. False if there is none to speak of.
 
     The least diagonal Δ⁻¹ ⪰ M⁻¹ is the dual of a max-cut relaxation, which a few passes of the mixing method nearly
-    solve. Columns whose coefficients in `beta` are nearly worth their price count for most.
+    solve. Columns whose coefficients in the steering model are nearly worth their price count for most.
     """
     table, m, scratch.width = tableau(minorant), minorant.n_free, minorant.width
     inverse, lengths = tableau(scratch), column_scratch(space)[SLOPES]
@@ -66,7 +67,7 @@ def choose_split(space: Workspace, minorant: Quadratic, steering: Quadratic, bet
         sweep(space, inverse, m, j)
     vectors = packs(hessian(scratch))
     for j in range(m):
-        worth = beta[j] ** 2 * tableau(steering)[j, j] / (-2 * price * inverse[j, j] * table[j, j])
+        worth = tableau(steering)[BETA, j] ** 2 * tableau(steering)[j, j] / (-2 * price * inverse[j, j] * table[j, j])
         lengths[j] = (0.2 + min(worth, 1.0)) / math.sqrt(-inverse[j, j])
         vectors[j, 0] = where(1 << j % LANES, lengths[j], 0.0)
     for _ in range(MIXING_PASSES):
@@ -82,7 +83,7 @@ def choose_split(space: Workspace, minorant: Quadratic, steering: Quadratic, bet
         shortfall *= 2
     assign(table[SPLIT], 0.999 / (1 + shortfall), table[SPLIT], m)
     assign(tableau(steering)[SPLIT], 1.0, table[SPLIT], m)
-    space.work, space.splits = space.work + m * m * (10 + m // 8), space.splits + 1
+    space.work += m * m * (10 + m // 8)
     return shortfall < 10
 
 
@@ -127,13 +128,13 @@ def complete(space: Workspace, model: Quadratic, v: View, out: View) -> None:
 def relax(space: Workspace, model: Quadratic, v: View, value: float, precision: float) -> float:
     """Improve v by coordinate descent, after `reduce`. Return value − v'Qv/2, and leave each column's term in GAINS.
 
-    THRESHOLDS has √(2Δ × price) for a column that is undecided, zero for one that is kept, and ∞ for one that is dropped.
+    THRESHOLDS has √(2Δ × price) for an undecided column, zero for a kept one, and ∞ for a dropped one.
     """
     table, m, scratch = tableau(model), model.n_free, column_scratch(space)
     slopes, thresholds, partly, wholly = scratch[SLOPES], scratch[THRESHOLDS], scratch[PARTLY], scratch[WHOLLY]
     assign(slopes, 1.0, scratch[LINEAR], m)  # c − Mv
     for j in range(m):
-        partly[j], wholly[j] = 1 / (table[j, j] - table[SPLIT, j]), 1 / table[j, j]
+        partly[j], wholly[j] = 1 / max(table[j, j] - table[SPLIT, j], table[j, j] / 100), 1 / table[j, j]
         if v[j] != 0:
             add_multiple(slopes, -v[j], table[j], 0, m)
     for _ in range(MOST_SWEEPS):

@@ -10,7 +10,6 @@ from regselect.compiling.decorators import inline, kernel
 from regselect.compiling.simd import (
     LANES,
     View,
-    add_multiple,
     assign,
     clear,
     count,
@@ -35,6 +34,8 @@ from regselect.glm.kernels.memory import (
     PENDING_WEIGHTS,
     TILE,
     TRIAL,
+    USED_COEFFICIENTS,
+    USED_COLUMNS,
     Quadratic,
     Workspace,
     column_scratch,
@@ -46,7 +47,7 @@ from regselect.glm.kernels.memory import (
     tableau,
     tile,
 )
-from regselect.glm.kernels.tableau import copy_rows, remove_dropped
+from regselect.glm.kernels.tableau import copy_rows
 
 NEGLIGIBLE = 100.0  # a row with no weight is left out altogether if its loss is under this many least weights
 
@@ -54,15 +55,19 @@ NEGLIGIBLE = 100.0  # a row with no weight is left out altogether if its loss is
 @kernel
 def combine(space: Workspace, columns: View, coefficients: View, m: int, offset: float, out: View) -> None:
     """out = Σ_j coefficients[j] × columns[j] + offset × the response's offset."""
-    offsets, target = packs(response(space)[OFFSET]), packs(out)
+    offsets, target, used = packs(response(space)[OFFSET]), packs(out), 0
+    places, factors = column_scratch(space)[USED_COLUMNS], column_scratch(space)[USED_COEFFICIENTS]
+    for j in range(m):
+        places[used], factors[used] = columns[j], coefficients[j]
+        used += coefficients[j] != 0
     for index in range(space.n // TILE):
         x, at = packs(tile(space, index)), 4 * index
         a, b, c, d = offset * offsets[at], offset * offsets[at + 1], offset * offsets[at + 2], offset * offsets[at + 3]
-        for j in range(m):
-            column, factor = x[int(columns[j])], coefficients[j]
+        for j in range(used):
+            column, factor = x[int(places[j])], factors[j]
             a, b, c, d = a + factor * column[0], b + factor * column[1], c + factor * column[2], d + factor * column[3]
         target[at], target[at + 1], target[at + 2], target[at + 3] = a, b, c, d
-    space.work += space.n * m // 10
+    space.work += space.n * used // 8
 
 
 @kernel
@@ -104,19 +109,39 @@ def leverages(space: Workspace, model: Quadratic, out: View) -> None:
     space.work += space.n * m * (m + 8) // 16
 
 
+@inline
+def _row(space: Workspace, number: float) -> View:
+    """A row of X, as the first column of a matrix."""
+    row = int(number)
+    return matrix_at(space.tiles + 8 * (row // TILE * TILE * space.p + row % TILE), TILE)
+
+
 @kernel
 def _add_pending(space: Workspace, model: Quadratic, n_rows: int) -> None:
     """Add the pending rows to the moments, and to the Hessian on and above its diagonal."""
-    table, m, waiting, x = tableau(model), model.m, pending(space), column_scratch(space)
-    for r in range(n_rows):
-        row = int(waiting[PENDING_ROWS, r])
-        source, lane = tile(space, row // TILE), row % TILE
-        packs(x)[r, max(n_packs(m) - 1, 0)] = fill(0.0)
+    table, m, waiting = tableau(model), model.m, pending(space)
+    x = matrix_at(space.column_scratch, LANES * max(n_packs(m), 1))
+    for r in range(n_rows, n_rows + -n_rows % 4):
+        waiting[PENDING_ROWS, r] = 0.0
+    for r in range(0, n_rows, 4):
+        first, second = _row(space, waiting[PENDING_ROWS, r]), _row(space, waiting[PENDING_ROWS, r + 1])
+        third, fourth = _row(space, waiting[PENDING_ROWS, r + 2]), _row(space, waiting[PENDING_ROWS, r + 3])
+        for i in range(r, r + 4):
+            packs(x)[i, max(n_packs(m) - 1, 0)] = fill(0.0)
         for j in range(m):
-            x[r, j] = source[int(table[COLUMN, j]), lane]
-    for r in range(n_rows):
-        assign(x[BATCH + r], waiting[PENDING_WEIGHTS, r], x[r], m)
-        add_multiple(table[MOMENT], waiting[PENDING_MOMENTS, r], x[r], 0, m)
+            column = int(table[COLUMN, j])
+            x[r, j], x[r + 1, j], x[r + 2, j], x[r + 3, j] = (
+                first[column, 0],
+                second[column, 0],
+                third[column, 0],
+                fourth[column, 0],
+            )
+    for p in range(n_packs(m)):
+        moments = packs(table)[MOMENT, p]
+        for r in range(n_rows):
+            packs(x)[BATCH + r, p] = waiting[PENDING_WEIGHTS, r] * packs(x)[r, p]
+            moments += waiting[PENDING_MOMENTS, r] * packs(x)[r, p]
+        packs(table)[MOMENT, p] = moments
     matrix = packs(hessian(model))
     for i in range(0, m, 4):
         for p in range(i // LANES, n_packs(m)):
@@ -133,8 +158,7 @@ def _add_pending(space: Workspace, model: Quadratic, n_rows: int) -> None:
             matrix[i + 1, p] += b
             matrix[i + 2, p] += c
             matrix[i + 3, p] += d
-    space.work += n_rows * m * (m + 24) // 24
-    space.rows_expanded += n_rows
+    space.work += n_rows * m * (m + 24) // 20
 
 
 @inline
@@ -166,7 +190,6 @@ def update(space: Workspace, model: Quadratic, limit: float) -> None:
     A row with almost no weight keeps only its tangent, or nothing if it has almost no loss either. Both lie below its
     loss. The tableau must be factorised afresh.
     """
-    remove_dropped(model)
     new, n_outdated = packs(row_scratch(space)), 0
     for p in range(n_packs(space.n) if model.updates else 0):
         n_outdated += count(_outdated(space, packs(expansion(space, model)), new, p, limit))
@@ -180,6 +203,7 @@ def update(space: Workspace, model: Quadratic, limit: float) -> None:
     old, waiting, n_waiting = packs(expansion(space, model)), pending(space), 0
     changes = row_scratch(space)[TRIAL]
     losses = sizes = fragility = fill(0.0)
+    incomplete = 0
     for p in range(n_packs(space.n)):
         chosen = 2**LANES - 1 if afresh else _outdated(space, old, new, p, limit)
         curved = new[WEIGHT, p] >= space.least_weight
@@ -193,6 +217,7 @@ def update(space: Workspace, model: Quadratic, limit: float) -> None:
         packs(changes)[0], packs(changes)[1] = old[WEIGHT, p] - weight, new_moment - moment
         rate = larger(old[RISE, p], old[FALL, p])
         fragility = larger(rate * rate / (old[WEIGHT, p] + 1e-300), fragility)
+        incomplete |= (old[WEIGHT, p] <= 0.0) & (new[WEIGHT, p] > 0.0)
         losses, sizes = losses + old[LOSS, p], sizes + new_moment * new_moment
         chosen &= present if afresh else chosen
         while chosen:
@@ -213,5 +238,6 @@ def update(space: Workspace, model: Quadratic, limit: float) -> None:
         for j in range(i):
             matrix[i, j] = matrix[j, i]
     model.loss, model.fragility, model.updates = total(losses), largest(fragility), model.updates + 1
+    model.complete = incomplete == 0
     model.moment_size = max(model.moment_size, math.sqrt(space.n * total(sizes)))
     space.work += 4 * space.n

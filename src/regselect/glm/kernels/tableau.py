@@ -5,7 +5,7 @@ and what they leave of it.
 """
 
 from regselect.compiling.decorators import inline, kernel
-from regselect.compiling.simd import LANES, View, add_multiple, assign, clear, dot, n_packs, packs
+from regselect.compiling.simd import LANES, View, assign, clear, dot, n_packs, packs
 from regselect.glm.kernels.memory import (
     BETA,
     MASS,
@@ -34,9 +34,12 @@ def sweep(space: Workspace, table: View, m: int, j: int) -> None:
     """Sweep column j in if it is out, and out if it is in."""
     pivot, reciprocal = column_scratch(space)[PIVOT_ROW], 1 / table[j, j]
     assign(pivot, 1.0, table[j], m)
-    scale = abs(reciprocal)
-    for i in range(m):
-        add_multiple(table[i], -reciprocal * pivot[i], pivot, 0, m)
+    scale, rows = abs(reciprocal), packs(table)
+    for p in range(n_packs(m)):
+        multiples = reciprocal * packs(pivot)[p]
+        for pair in range((m + 1) // 2):  # a row beyond the last is only padding
+            rows[2 * pair, p] -= pivot[2 * pair] * multiples
+            rows[2 * pair + 1, p] -= pivot[2 * pair + 1] * multiples
     for i in range(m):
         table[i, j] = table[j, i] = scale * pivot[i]
     table[j, j] = -reciprocal
@@ -136,7 +139,7 @@ def resize(model: Quadratic, m: int) -> None:
 def copy_model(source: Quadratic, target: Quadratic) -> None:
     """The copy shares the rows' expansions until it changes one."""
     target.m, target.width, target.expansion, target.updates = source.m, source.width, source.expansion, source.updates
-    target.n_free = source.n_free
+    target.n_free, target.complete = source.n_free, source.complete
     target.loss, target.moment_size, target.fragility = source.loss, source.moment_size, source.fragility
     copy_rows(tableau(source), -N_VECTORS, source.m, source.m, tableau(target))
     copy_rows(hessian(source), 0, source.m, source.m, hessian(target))
@@ -144,13 +147,12 @@ def copy_model(source: Quadratic, target: Quadratic) -> None:
 
 @kernel
 def remove_dropped(model: Quadratic) -> None:
-    """Close up the vectors and the Hessian over the columns that are out. The tableau must be factorised afresh."""
-    table, matrix = tableau(model), hessian(model)
+    """Put the last column in the place of each one that is out."""
+    table = tableau(model)
     for j in range(model.m - 1, -1, -1):
         if table[STATE, j] == OUT:
             last = model.m = model.m - 1
-            assign(matrix[j], 1.0, matrix[last], last + 1)
-            for i in range(last):
-                matrix[i, j], matrix[i, last] = matrix[i, last], 0.0
-            for row in range(-N_VECTORS, 0):
-                table[row, j], table[row, last] = table[row, last], 0.0
+            for matrix, first_row in ((table, -N_VECTORS), (hessian(model), 0)):
+                assign(matrix[j], 1.0, matrix[last], last + 1)
+                for i in range(first_row, last):
+                    matrix[i, j], matrix[i, last] = matrix[i, last], 0.0

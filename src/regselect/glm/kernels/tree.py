@@ -5,13 +5,41 @@ import math
 import numpy as np
 
 from regselect.compiling.decorators import entry, kernel
-from regselect.glm.kernels.memory import NULL_BETA, START_BETA, Workspace, column_scratch, tableau
-from regselect.glm.kernels.newton import ABOVE_TARGET, CONVERGED, FAILED, SEPARATED, approach, measure_null, predict, start
-from regselect.glm.kernels.nodes import Node, Tree, narrow, rank_with
+from regselect.glm.kernels.memory import NULL_BETA, START_BETA, Workspace, column_scratch
+from regselect.glm.kernels.newton import (
+    ABOVE_TARGET,
+    CONVERGED,
+    FAILED,
+    SEPARATED,
+    approach,
+    measure_null,
+    predict,
+    start,
+)
+from regselect.glm.kernels.nodes import Node, Tree, copy_node, current, narrow, rank_with, trial_model, width_of
 from regselect.glm.kernels.perspective import begin_perspective, leave_perspective, perspective_step
 from regselect.glm.kernels.plain import branch, drop_columns
-from regselect.glm.kernels.tableau import copy_model
+from regselect.glm.kernels.tableau import copy_model, remove_dropped
 from regselect.search.explorer import FREE, KEPT
+
+LEAST_DEPTH = 5  # the perspective bound is for nodes that may add this many columns, and have twice as many
+PATIENCE = 15  # where it was of no use, it waits until the search has cost this many times what the attempt did
+
+
+@kernel
+def _pop(space: Workspace, tree: Tree, depth: int) -> tuple[int, int]:
+    """Make the top of the stack the current node. Return how many free terms it has, and how many free columns."""
+    copy_node(tree, depth, len(tree.nodes) - 1)
+    (node, status), n_terms, n_columns = current(tree), 0, 0
+    unranked, node.k = node.k < 0, max(node.k, 0)
+    for term in range(len(status)):
+        if status[term] == FREE:
+            n_terms, n_columns = n_terms + 1, n_columns + width_of(tree, term)
+        elif status[term] == KEPT and unranked:
+            node.k = rank_with(space, tree, term, node.k)
+    node.first, node.last = max(node.first, node.k), min(node.last, node.k + n_columns)
+    space.nodes, space.work = space.nodes + 1, space.work + 500 + 20 * len(status)
+    return n_terms, n_columns
 
 
 @kernel
@@ -27,50 +55,51 @@ def _enumeration_is_cheaper(space: Workspace, node: Node, n_free: int, ceilings:
 
 
 @kernel
-def _inherit(space: Workspace, tree: Tree, node: Node, status: np.ndarray, depth: int, warm: bool) -> int:
-    """Make a node's quadratic model from its parent's if that is still there, and return its level."""
-    level = node.level
+def _fit(space: Workspace, tree: Tree, depth: int, warm: bool, ceilings: np.ndarray) -> int:
+    """Bound the current node by a fit of all its columns, from its parent's model if that is still there.
+
+    Otherwise the fit starts from START_BETA if it is `warm`. Return its outcome.
+    """
+    node, status = current(tree)
+    parent = tree.models[node.level]
+    inherits = node.serial != 0 and node.serial == parent.serial
     if depth > 0:  # the levels up to that of the next node to be searched are still of use
-        level = max(level, min(tree.nodes[depth - 1].level + 1, len(tree.models) - 2))
-    parent, model = tree.models[node.level], tree.models[level]
-    if node.serial and node.serial == parent.serial:
-        if level != node.level:
+        node.level = max(node.level, min(tree.nodes[depth - 1].level + 1, len(tree.models) - 2))
+    model = tree.models[node.level]
+    if inherits:
+        if model.address != parent.address:
             copy_model(parent, model)
-        drop_columns(space, tableau(model), model.m, tree.term_of, status)
+        drop_columns(space, tree, model, status)
+        remove_dropped(model)
     else:
-        start(
-            space,
-            model,
-            tree.term_of,
-            status,
-            FREE,
-            column_scratch(space)[START_BETA if warm else NULL_BETA],
-        )
-    node.serial = model.serial = space.nodes
-    return level
+        start(space, model, tree.term_of, status, FREE, column_scratch(space)[START_BETA if warm else NULL_BETA])
+    outcome, bound = approach(space, model, narrow(node, ceilings))
+    node.least, model.serial, node.serial = max(node.least, bound), space.nodes, space.nodes if model.updates else 0
+    narrow(node, ceilings)
+    space.closed_by_fit += outcome == ABOVE_TARGET
+    return outcome
 
 
 @kernel
-def _kept_terms_separate(space: Workspace, tree: Tree, status: np.ndarray) -> bool:
-    trial = tree.models[len(tree.models) - 1]
-    start(space, trial, tree.term_of, status, KEPT, column_scratch(space)[NULL_BETA])
-    return approach(space, trial, space.tolerance)[0] == SEPARATED
+def _kept_terms_separate(space: Workspace, tree: Tree) -> bool:
+    start(space, trial_model(tree), tree.term_of, current(tree)[1], KEPT, column_scratch(space)[NULL_BETA])
+    return approach(space, trial_model(tree), space.tolerance)[0] == SEPARATED
 
 
 @kernel
-def _try_perspective(space: Workspace, tree: Tree, n_free: int, depth: int, level: int, ceilings: np.ndarray) -> bool:
-    """Push the node in the last place back under the perspective bound, if that looks worth its cost."""
-    node, status = tree.nodes[len(tree.nodes) - 1], tree.status[len(tree.nodes) - 1]
-    began, serial = space.work, node.serial
-    if min(node.last - node.k, n_free // 2) < tree.knobs[8]:
+def _try_perspective(space: Workspace, tree: Tree, n_free: int, depth: int, ceilings: np.ndarray) -> bool:
+    """Push the current node back under the perspective bound, if that looks worth its cost."""
+    node = current(tree)[0]
+    began, level = space.work, node.level
+    if began < node.due or min(node.last - node.k, n_free // 2) < LEAST_DEPTH or level + 4 >= len(tree.models):
         return False
-    if not begin_perspective(space, tree, node, status, depth, level, ceilings):
+    if begin_perspective(space, tree, depth, ceilings):
+        copy_node(tree, len(tree.nodes) - 1, depth)
+        return True
+    if space.work > began:
         predict(space, tree.models[level])
-        node.serial, node.due = serial, space.work + int(tree.knobs[9] * (space.work - began + 100_000))
-        return False
-    node.due = space.work + int(tree.knobs[13] * node.perspective)
-    tree.nodes[depth] = tree.nodes[len(tree.nodes) - 1]
-    return True
+        node.level, node.due = level, space.work + PATIENCE * (space.work - began + 100_000)
+    return False
 
 
 @entry
@@ -82,54 +111,35 @@ def explore(
     Each model that may be under its ceiling gets a row of `found`, and a lower bound on its loss and its rank one of
     `bounds`. Return the new depth, which is −1 at the end, and the number of those models.
     """
-    space, node, status = spaces[0], tree.nodes[len(tree.nodes) - 1], tree.status[len(tree.nodes) - 1]
+    space, (node, status) = spaces[0], current(tree)
     if space.nodes == 0:
         measure_null(space, tree.models[0])
     until, n_found = space.work + budget, 0
     while depth >= 0 and space.work < until and n_found < len(found):
-        tree.nodes[len(tree.nodes) - 1] = tree.nodes[depth]
-        space.nodes, space.work = space.nodes + 1, space.work + 200 + 10 * len(status)
-        unranked, n_free, is_leaf = node.k < 0, 0, True
-        node.k = max(node.k, 0)
-        for term in range(len(status)):
-            status[term] = tree.status[depth, term]
-            if status[term] == FREE:
-                n_free, is_leaf = n_free + tree.starts[term + 1] - tree.starts[term], False
-            elif status[term] == KEPT and unranked:
-                node.k = rank_with(space, tree.basis, node.k, tree.starts[term], tree.starts[term + 1])
-        node.first, node.last = max(node.first, node.k), min(node.last, node.k + n_free)
-        target = narrow(node, ceilings)
-
-        warm = space.nodes == 1
-        if node.perspective and node.first <= node.last:
+        n_terms, n_free = _pop(space, tree, depth)
+        narrow(node, ceilings)
+        outcome, warm = FAILED, space.nodes == 1
+        if node.first <= node.last and node.minorant_work:
             if n_free:
                 depth = perspective_step(space, tree, n_free, depth, ceilings)
                 continue
-            leave_perspective(space, tree, node, depth)
-            warm, node.level, node.due = True, node.level + 1, 0
-
-        level, outcome = node.level, FAILED
-        if node.first <= node.last and not is_leaf and _enumeration_is_cheaper(space, node, n_free, ceilings):
+            leave_perspective(space, tree, depth)
+            warm = True
+        if node.first <= node.last and _enumeration_is_cheaper(space, node, n_free, ceilings):
             node.serial = 0
         elif node.first <= node.last:
-            level = _inherit(space, tree, node, status, depth, warm)
-            outcome, bound = approach(space, tree.models[level], target)
-            node.least, node.serial = max(node.least, bound), node.serial if tree.models[level].updates else 0
-            narrow(node, ceilings)
-            space.closed_by_fit += outcome == ABOVE_TARGET
-        if outcome == SEPARATED and (is_leaf or _kept_terms_separate(space, tree, status)):
+            outcome = _fit(space, tree, depth, warm, ceilings)
+        if outcome == SEPARATED and (n_terms == 0 or _kept_terms_separate(space, tree)):
             node.last = -1
             space.closed_by_separation += 1
 
         if node.first > node.last:
             depth -= 1
-        elif is_leaf:
+        elif n_terms == 0:
             for term in range(len(status)):
                 found[n_found, term] = status[term] == KEPT
             bounds[n_found, 0], bounds[n_found, 1] = node.least, node.k
             depth, n_found = depth - 1, n_found + 1
-        elif outcome == CONVERGED and space.work >= node.due and _try_perspective(space, tree, n_free, depth, level, ceilings):
-            continue
-        else:
-            depth = branch(space, tree, depth, level, outcome, ceilings)
+        elif not (outcome == CONVERGED and _try_perspective(space, tree, n_free, depth, ceilings)):
+            depth = branch(space, tree, depth, outcome == CONVERGED, ceilings)
     return depth, n_found
