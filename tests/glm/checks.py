@@ -6,6 +6,7 @@ import numpy as np
 
 from regselect.criteria import resolve
 from regselect.search import Resources, best_by_criteria, best_of_each_size
+from regselect.search.goals import Ranking
 
 ALONE = Resources(threads=1)
 
@@ -44,3 +45,31 @@ def _check(outcome, models, expected):
     found = [m.deviance for m in outcome.subsets]
     np.testing.assert_allclose(found, [m.deviance for m in expected], rtol=2e-7, atol=1e-6)
     np.testing.assert_allclose(found, [true[m.terms] for m in outcome.subsets], rtol=2e-7, atol=1e-6)
+
+
+class FixedCeilings(Ranking):
+    """A goal that wants every model under some ceilings, so that no heuristic can hide a wrong bound."""
+
+    def __init__(self, likelihood, ceilings_at):
+        super().__init__(likelihood.problem, [resolve("aic")], sample_of(likelihood), 64, (0, None))
+        self._set_ceilings(ceilings_at(self.k))
+        self.offered = {}
+
+    def offer(self, candidates, clock=None):
+        for members, least, rank in zip(*candidates, strict=True):
+            terms = self.problem.subset(members, rank, least).terms
+            self.offered[terms] = min(least, self.offered.get(terms, np.inf))
+        return False
+
+
+def check_nothing_is_lost(likelihood, models, price, n_wanted):
+    """Set the ceilings just over the nth best model by deviance + price × k. Return the explorer."""
+    scores = sorted(m.deviance + price * m.n_coefs for m in models)
+    score = scores[min(n_wanted, len(scores)) - 1]
+    goal = FixedCeilings(likelihood, lambda k: score * (1 + 1e-7) - price * k)
+    explorer = likelihood.problem.explorer(goal).run(np.inf)
+    twins = {int(likelihood.problem.free[t]) for family in likelihood.problem.twins.values() for t in family}
+    for model in models:
+        if model.deviance + price * model.n_coefs <= score and not twins & set(model.terms):
+            assert goal.offered[model.terms] <= model.deviance * (1 + 1e-7) + 1e-9
+    return explorer

@@ -1,12 +1,12 @@
 """exp, log and the normal tail without a branch or a call, so that the compiler vectorises loops that use them."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.special import erfcx
+
+from regselect.glm.kernels.inlining import elementwise
 
 LOG_2_HIGH, LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # whole multiples of the first are exact
 LARGEST_EXPONENT = 600.0  # leaves room to multiply and to sum
@@ -23,16 +23,6 @@ def _scaled_tail(u: Any) -> Any:
 
 
 _TAIL_SERIES = tuple(np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(_scaled_tail, 23))[::-1])
-
-
-def vectorised(function: Callable[..., Any], inline: bool = False) -> Any:
-    """A kernel whose loops are long, and so are left to the compiler's own vectoriser."""
-    return njit(nogil=True, error_model="numpy", fastmath={"contract"}, forceinline=inline)(function)
-
-
-def elementwise(function: Callable[..., Any]) -> Any:
-    """A function of numbers that becomes part of such a loop."""
-    return vectorised(function, inline=True)
 
 
 @elementwise

@@ -15,7 +15,8 @@ import numpy as np
 
 from regselect.compiling.decorators import entry, kernel
 from regselect.compiling.simd import View, fill, n_packs, numbers, packs, total
-from regselect.glm.kernels.elementary import elementwise, exponentials, log1p, scaled_normal_tail, vectorised
+from regselect.glm.kernels.elementary import exponentials, log1p, scaled_normal_tail
+from regselect.glm.kernels.inlining import elementwise, vectorised
 
 LOGISTIC, EXPONENTIAL, PROBIT, CLOGLOG = range(4)
 A, B, OFFSET = range(3)  # the rows of a response
@@ -68,8 +69,9 @@ def _cloglog(a: float, b: float, t: float) -> _Expansion:
 
 
 @vectorised
-def _expand(kind: int, response: View, out: View, start: int, stop: int) -> None:
-    a, b, t = response[A], response[B], out[AT]
+def _expand(kind: int, response: View, out: View, start: int, n_blocks: int) -> None:
+    """Expand whole blocks of 32 rows, so that no loop needs code for a remainder."""
+    a, b, t, stop = response[A], response[B], out[AT], start + 32 * n_blocks
     if kind == LOGISTIC:
         for i in range(start, stop):  # short loops let the processor work on several rows at once
             out[SLOPE, i] = exponentials(-abs(t[i]))[0]
@@ -96,7 +98,7 @@ def _expand(kind: int, response: View, out: View, start: int, stop: int) -> None
 def expand(kind: int, response: View, out: View, n: int) -> float:
     """Expand n rows at the predictors in `out[AT]`, and return their total loss."""
     for start in range(0, n, 512):  # which stay in the cache between loops
-        _expand(kind, response, out, start, min(start + 512, n))
+        _expand(kind, response, out, start, min(n - start, 512) // 32)
     losses = fill(0.0)
     for p in range(n_packs(n)):
         losses += packs(out)[LOSS, p]

@@ -14,6 +14,7 @@ import math
 from regselect.compiling.decorators import kernel
 from regselect.compiling.simd import View, assign, dot, fill, larger, n_packs, packs, total, where
 from regselect.glm.kernels.dual import ROUNDOFF
+from regselect.glm.kernels.inlining import expanded
 from regselect.glm.kernels.losses import AT, FALL, LOSS, RISE, SLOPE, WEIGHT
 from regselect.glm.kernels.memory import (
     ANCHOR,
@@ -77,7 +78,7 @@ def _limit_curvature(space: Workspace, end: View) -> None:
         rows[CURVATURE, p] = where(secant < rows[CURVATURE, p], secant, rows[CURVATURE, p])
 
 
-@kernel
+@expanded
 def _curvature_within_reach(space: Workspace, scale: float) -> None:
     """Take intervals of `scale` × REACH around the anchor, and find each row's curvature on its own."""
     rows = packs(row_scratch(space))
@@ -89,7 +90,7 @@ def _curvature_within_reach(space: Workspace, scale: float) -> None:
     _limit_curvature(space, row_scratch(space)[HIGHEST])
 
 
-@kernel
+@expanded
 def _take_curvature(space: Workspace, model: Quadratic) -> None:
     """Make a model that of the anchor's tangents and the curvatures."""
     rows = row_scratch(space)

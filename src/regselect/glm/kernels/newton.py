@@ -7,6 +7,7 @@ import numpy as np
 from regselect.compiling.decorators import entry, kernel
 from regselect.compiling.simd import View, assign, larger, n_packs, numbers, packs
 from regselect.glm.kernels.dual import ROUNDOFF, dual_bound, slope_error, spans_exactly
+from regselect.glm.kernels.inlining import expanded
 from regselect.glm.kernels.losses import AT, OFFSET, SLOPE, WEIGHT, A, B, expand
 from regselect.glm.kernels.memory import (
     BETA,
@@ -119,7 +120,7 @@ def _start_no_worse_than_null(space: Workspace, model: Quadratic, loss: float) -
     return _line_search(space, model, loss, space.null_loss, math.inf)
 
 
-@kernel
+@expanded
 def measure_null(space: Workspace, model: Quadratic) -> None:
     """Note the loss at NULL_BETA, using a model as scratch."""
     resize(model, space.n_base)
@@ -192,7 +193,7 @@ def _is_stationary(space: Workspace, model: Quadratic, tolerance: float) -> bool
     return gain <= tolerance
 
 
-@kernel
+@expanded
 def converge(space: Workspace, model: Quadratic, precision: float) -> tuple[int, float]:
     """Fit a model until its loss is within a share `precision` of the least. Return the outcome and the loss."""
     predict(space, model)

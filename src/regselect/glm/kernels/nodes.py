@@ -1,13 +1,13 @@
 """The nodes of the search tree, and the status of their terms."""
 
 import math
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regselect.compiling.decorators import inline, kernel
 from regselect.compiling.simd import View, add_multiple, assign, dot, matrix_at
+from regselect.glm.kernels.inlining import expanded
 from regselect.glm.kernels.memory import COLUMN, Quadratic, Workspace, tableau
 from regselect.limits import ALIAS_TOLERANCE
 from regselect.search.explorer import DROPPED, FREE, KEPT
@@ -30,9 +30,6 @@ Node = Any  # one record of that type
 
 POINT, GRADIENT, STEERED, PROVEN = range(4)  # a minorant's anchor and gradient, and v for each of the two quadratics
 NODE_VECTORS = 4
-
-
-expanded = partial(kernel, inline="always")  # written out where it is called, as a call cannot return a record
 
 
 class Tree(NamedTuple):

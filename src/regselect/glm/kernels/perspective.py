@@ -11,6 +11,7 @@ import numpy as np
 
 from regselect.compiling.decorators import kernel
 from regselect.compiling.simd import View, assign, clear
+from regselect.glm.kernels.inlining import expanded
 from regselect.glm.kernels.losses import AT
 from regselect.glm.kernels.memory import (
     BETA,
@@ -44,7 +45,6 @@ from regselect.glm.kernels.nodes import (
     copy_node,
     current,
     drop_term,
-    expanded,
     keep_term,
     narrow,
     status_at,
@@ -131,7 +131,7 @@ def _anchor_where_steered(space: Workspace, tree: Tree, vectors: View) -> None:
     _anchor(space, tree, vectors)
 
 
-@kernel
+@expanded
 def _anchor_afresh(space: Workspace, tree: Tree, vectors: View) -> None:
     """Anchor a new minorant at the coefficients of its steering model."""
     steering = _models(tree)[0]
@@ -186,7 +186,7 @@ def begin_perspective(space: Workspace, tree: Tree, depth: int, ceilings: np.nda
     return True
 
 
-@kernel
+@expanded
 def _renew(space: Workspace, tree: Tree, vectors: View, price: float, ceilings: np.ndarray) -> None:
     """Give the current node's minorant more curvature, on narrower intervals.
 

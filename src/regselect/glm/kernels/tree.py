@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from regselect.compiling.decorators import entry, kernel
+from regselect.glm.kernels.inlining import expanded
 from regselect.glm.kernels.memory import NULL_BETA, START_BETA, Workspace, column_scratch
 from regselect.glm.kernels.newton import (
     ABOVE_TARGET,
@@ -54,7 +55,7 @@ def _enumeration_is_cheaper(space: Workspace, node: Node, n_free: int, ceilings:
     return too_wide or 4 * n_models * (space.n_base + node.last + 4) ** 2 < n_free * (kept + n_free) ** 2
 
 
-@kernel
+@expanded
 def _fit(space: Workspace, tree: Tree, depth: int, warm: bool, ceilings: np.ndarray) -> int:
     """Bound the current node by a fit of all its columns, from its parent's model if that is still there.
 
@@ -80,13 +81,13 @@ def _fit(space: Workspace, tree: Tree, depth: int, warm: bool, ceilings: np.ndar
     return outcome
 
 
-@kernel
+@expanded
 def _kept_terms_separate(space: Workspace, tree: Tree) -> bool:
     start(space, trial_model(tree), tree.term_of, current(tree)[1], KEPT, column_scratch(space)[NULL_BETA])
     return approach(space, trial_model(tree), space.tolerance)[0] == SEPARATED
 
 
-@kernel
+@expanded
 def _try_perspective(space: Workspace, tree: Tree, n_free: int, depth: int, ceilings: np.ndarray) -> bool:
     """Push the current node back under the perspective bound, if that looks worth its cost."""
     node = current(tree)[0]
