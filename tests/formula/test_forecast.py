@@ -121,3 +121,9 @@ def test_a_number_of_periods_continues_every_unit(firms, formula, time):
     model = rs.fit(formula, pd.concat([rows[:-3] for rows in series]), unit="firm", time=time)
     for firm, rows in zip(firms, series, strict=True):
         assert_allclose(model.forecast(3).loc[str(firm)], model.forecast(rows[-3:]))
+
+
+def test_the_first_step_allows_for_absorbed_effects_as_a_longer_forecast_does():
+    data = pd.concat([simulated(9, seed).assign(firm=seed) for seed in range(4)])
+    model = rs.fit("y ~ lag(y) | firm", data, unit="firm", time="t")
+    assert_allclose(model.forecast(3).xs(1, level="step"), model.forecast(1), rtol=1e-6)

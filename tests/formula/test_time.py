@@ -7,8 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import regselect as rs
 from regselect import RegselectError
-from regselect.data import ColumnType, Schema, open_table
-from regselect.formula import check_row_order, periods_of
+from regselect.formula import periods_of
 
 N = 40
 DAYS = pd.date_range("2023-12-01", periods=N)
@@ -185,12 +184,18 @@ def test_each_unit_has_its_own_history_and_no_more_is_kept(panel, tmp_path):
 
 
 @pytest.mark.parametrize("n_rows", [0, 1, 10])
-def test_the_order_of_new_rows_is_checked_too(series, parse, n_rows):
-    schema, formula = Schema({"x": ColumnType("number")}), parse("y ~ lag(x)")
-    check_row_order(formula, open_table(series[:n_rows], schema=schema))
-    check_row_order(parse("diff(y) ~ x"), open_table(series[::-1], schema=schema))
-    with pytest.raises(RegselectError, match=r"runs backwards.*sorted by 'year'"):
-        check_row_order(formula, open_table(series[::-1], schema=schema))
+def test_the_order_of_new_rows_is_checked_too(series, n_rows):
+    model = rs.fit("y ~ lag(x)", series)
+    assert len(model.predict(series[:n_rows])) == n_rows
+    assert rs.fit("diff(y) ~ x", series).predict(series[::-1]).notna().all()
+    for call in (model.predict, model.forecast):
+        with pytest.raises(RegselectError, match=r"runs backwards.*sorted by 'year'"):
+            call(series[::-1])
+
+
+def test_newey_west_errors_need_the_order_too(series):
+    with pytest.raises(RegselectError, match=r"hac.*runs backwards"):
+        rs.fit("y ~ x", series[::-1], vcov="hac")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from regselect.errors import RegselectError
 from regselect.families.links import IDENTITY
 from regselect.formula import Evaluator, Variable, continuing, counting_periods, last_periods, solve
 from regselect.results.estimates import Estimates
-from regselect.results.prediction import columns_of, linear_predictor, regressors
+from regselect.results.prediction import columns_of, error_loadings, linear_predictor
 
 MAX_STEPS = 1_000
 """Periods that one forecast runs ahead."""
@@ -119,7 +119,7 @@ class _Path:
         Let R and J be the derivatives of the response and of its mean by the y of each step. The model says
         R dy = J dy + e + X b, so that dz = R (R − J)⁻¹ (e + X b). Each unit has its own R and J.
         """
-        dispersion, root = self.estimates.measures.dispersion, self.estimates.covariance.root
+        dispersion = self.estimates.measures.dispersion
         shape, place = (self.units.max() + 1, self.n_steps), (self.units, self.steps)
         r, j = np.zeros((2, *shape, self.n_steps))
         nudged = z + 1e-4 * math.sqrt(dispersion) + 1e-9 * abs(z)
@@ -130,8 +130,9 @@ class _Path:
         diagonal = np.einsum("uii->ui", r)
         diagonal[diagonal == 0] = 1  # a step that a unit lacks, or that has no forecast, moves nothing else
         gains = r @ np.linalg.inv(r - j)
-        x = np.zeros((*shape, root.shape[1]))
-        x[place] = np.nan_to_num(np.vstack([regressors(self.estimates, batch) for batch in self.batches(y)])) @ root
+        loadings = np.vstack([error_loadings(self.estimates, batch) for batch in self.batches(y)])
+        x = np.zeros((*shape, loadings.shape[1]))
+        x[place] = np.nan_to_num(loadings)
         return (dispersion * np.square(gains).sum(axis=2) + np.square(gains @ x).sum(axis=2))[place]
 
     def _columns(self, y: np.ndarray | None) -> dict[str, Any]:
