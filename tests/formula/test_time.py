@@ -194,7 +194,7 @@ def test_the_order_of_new_rows_is_checked_too(series, n_rows):
 
 
 def test_newey_west_errors_need_the_order_too(series):
-    with pytest.raises(RegselectError, match=r"hac.*runs backwards"):
+    with pytest.raises(RegselectError, match=r"Newey-West.*runs backwards"):
         rs.fit("y ~ x", series[::-1], vcov="hac")
 
 

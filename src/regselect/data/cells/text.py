@@ -24,6 +24,11 @@ def tidy(cell: object) -> str:
     return str(cell).removesuffix(".0" if isinstance(cell, Real) else " 00:00:00")
 
 
+def text_of(cell: object) -> str:
+    """Text exactly as it is, and any other cell as `tidy` writes it."""
+    return cell if isinstance(cell, str) else tidy(cell)
+
+
 def tidy_all(cells: list[Any]) -> list[str]:
     """`tidy` of each cell, at little cost if they are millions of plain identifiers."""
     text = " ".join(["|", *cells, "|"]) if set(map(type, cells)) == {str} else "\0"

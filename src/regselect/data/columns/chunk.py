@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regselect.data.cells.numerals import numeral
-from regselect.data.cells.text import shown, tidy
+from regselect.data.cells.text import shown, text_of, tidy
 from regselect.data.columns.converter import BadCell, Converter, is_single
 from regselect.data.sources.base import Batch
 from regselect.errors import RegselectError, option
@@ -57,7 +57,7 @@ def type_chunk(
 def as_typed(values: pd.Series) -> np.ndarray:
     """The cells as text, with "" for an empty one."""
     cells = values.to_numpy(object, na_value="") if values.dtype == object else values.astype(object).fillna("")
-    return np.array([cell if isinstance(cell, str) else tidy(cell) for cell in cells.tolist()], object)
+    return np.array(list(map(text_of, cells.tolist())), object)
 
 
 def simplified(values: pd.Series) -> pd.Series:

@@ -10,7 +10,7 @@ import pandas as pd
 from regselect.data.cells.dates import needs_order, shows_dayfirst, to_dates
 from regselect.data.cells.levels import LevelIndex
 from regselect.data.cells.numerals import MissingMarks, Numeral, decimal_mark, numeral
-from regselect.data.cells.text import MISSING, is_missing_number, tidy, tidy_all
+from regselect.data.cells.text import MISSING, is_missing_number, text_of, tidy, tidy_all
 from regselect.data.options import ReadOptions
 from regselect.data.schema import ColumnType
 from regselect.data.sources.base import Storage
@@ -107,7 +107,7 @@ class Converter:
             index = LevelIndex(self.type, self._by_code)
             return [cell if cell in known else index.find(cell) for cell in cells]
         if self._storage.typed:
-            return [cell if isinstance(cell, str) else tidy(cell) for cell in cells]
+            return list(map(text_of, cells))
         return [None if text in MISSING else text for text in tidy_all(cells)]
 
     def _ordered(self, levels: list[Any]) -> list[Any]:

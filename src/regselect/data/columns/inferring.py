@@ -11,7 +11,7 @@ import pandas as pd
 from regselect.data.cells.dates import shows_dayfirst, to_dates
 from regselect.data.cells.levels import merge_spellings, sort_levels
 from regselect.data.cells.numerals import MissingMarks, Numeral, decimal_mark, numeral
-from regselect.data.cells.text import is_missing_number, shown, tidy
+from regselect.data.cells.text import is_missing_number, shown, text_of, tidy
 from regselect.data.columns.converter import BadCell, Converter
 from regselect.data.columns.kinds import DATE_NAME, ZERO_LED, infer_kind, labelled_kind
 from regselect.data.options import ReadOptions
@@ -150,10 +150,10 @@ class InferringConverter(Converter):
         if isinstance(self._dtype, pd.CategoricalDtype):
             stated = () if self._dtype.categories is None else self._dtype.categories[:_MAX_COUNTED]
             cells = [*self.type.levels, *(cell for cell in stated if cell not in self._missing), *self._counts]
-            levels = list(dict.fromkeys(cell if isinstance(cell, str) else tidy(cell) for cell in cells))
+            levels = list(dict.fromkeys(map(text_of, cells)))
             return levels if len(levels) < _MAX_COUNTED else []
         if self._storage.typed:
-            return sort_levels({cell if isinstance(cell, str) else tidy(cell) for cell in self._counts})
+            return sort_levels(set(map(text_of, self._counts)))
         levels, self._doubts = merge_spellings(self._counts, self._declared == "factor")
         return sort_levels(levels)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from regselect.data.cells.text import listed
 from regselect.data.sources.base import Batch, File, Settings, Source
-from regselect.data.sources.parquet import ParquetSource
+from regselect.data.sources.parquet import SUFFIXES, ParquetSource
 from regselect.data.sources.text.delimited import DelimitedSource
 from regselect.errors import RegselectError
 
@@ -77,7 +77,7 @@ def _files(folder: Path, seen: set[str]) -> Iterator[Path]:
 
 def _open_part(path: Path, settings: Settings) -> Source:
     with (file := File(path)).reading(), path.open("rb") as stream:
-        is_parquet = stream.read(4) == b"PAR1" or path.suffix.lower() in (".parquet", ".parq", ".pq")
+        is_parquet = stream.read(4) == b"PAR1" or path.suffix.lower() in SUFFIXES
     return ParquetSource(file, settings) if is_parquet else DelimitedSource(file, settings)
 
 

@@ -34,7 +34,7 @@ class DaskSource(Source):
         self.unusable = _unusable(frame._meta)
 
     def partitions(self, positions: Sequence[int]) -> list[Any]:
-        """The batchs as `dask.delayed` objects."""
+        """The batches as `dask.delayed` objects."""
         from dask import delayed
 
         wanted = self._frame[[self._frame.columns[position] for position in positions]]

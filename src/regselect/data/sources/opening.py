@@ -14,7 +14,7 @@ from typing import IO, Any
 from regselect.data.sources.base import File, Settings, Source
 from regselect.data.sources.folder import FolderSource
 from regselect.data.sources.frames import open_frame
-from regselect.data.sources.parquet import ParquetSource
+from regselect.data.sources.parquet import SUFFIXES, ParquetSource
 from regselect.data.sources.statistical import open_sas, open_spss, open_stata
 from regselect.data.sources.text.delimited import DelimitedSource
 from regselect.data.sources.workbook import WorkbookSource
@@ -22,7 +22,7 @@ from regselect.errors import RegselectError, option
 
 _FORMATS: dict[str, Callable[[File, Settings], Source]] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], WorkbookSource),
-    **dict.fromkeys([".parquet", ".parq", ".pq"], ParquetSource),
+    **dict.fromkeys(SUFFIXES, ParquetSource),
     **dict.fromkeys([".sas7bdat", ".xpt"], open_sas),
     **dict.fromkeys([".sav", ".zsav", ".por"], open_spss),
     ".dta": open_stata,

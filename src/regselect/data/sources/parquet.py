@@ -11,6 +11,7 @@ from regselect.data.sources.base import Batch, File, Settings, Source
 from regselect.data.sources.frames import NESTED, batch_of
 from regselect.errors import require
 
+SUFFIXES = (".parquet", ".parq", ".pq")
 BATCH_CELLS = 1_500_000
 _MIN_BATCH_ROWS = 2
 

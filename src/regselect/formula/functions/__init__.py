@@ -35,8 +35,12 @@ class Function(NamedTuple):
         return Kind.ROW_WISE if call.function == "C" and len(call.args) + len(call.keywords) == 1 else self.kind
 
 
-def _all(names: str, apply: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
-    return dict.fromkeys(names.split(), apply)
+def _all(names: str, meaning: Any) -> dict[str, Any]:
+    return dict.fromkeys(names.split(), meaning)
+
+
+def _date_members(names: str, apply: Callable[..., Any] = lambda name, x: rowwise.date_part(name, x)) -> dict[str, Any]:
+    return {f".dt.{name}": partial(apply, name) for name in names.split()}
 
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "%": "mod", "**": "pow"}
@@ -84,17 +88,11 @@ _ROW_WISE: dict[str, Callable[..., Any]] = {
     "contr.treatment": lambda *, base=None: base,
     **_all("as.Date np.datetime64", rowwise.as_date),
     "np.timedelta64": rowwise.duration,
-    **{
-        f".dt.{name}": partial(lambda name, x: rowwise.date_part(name, x), name)
-        for name in ("day_name", "month_name", "normalize", "isocalendar", "total_seconds")
-    },
-    **{
-        f".dt.{name}": partial(lambda name, x, freq: rowwise.date_part(name, x, freq), name)
-        for name in ("to_period", "floor", "ceil", "round", "strftime")
-    },
+    **_date_members("day_name month_name normalize isocalendar total_seconds"),
+    **_date_members("to_period floor ceil round strftime", lambda name, x, freq: rowwise.date_part(name, x, freq)),
 }
 _ATTRIBUTES: dict[str, Callable[..., Any]] = {
-    **{f".dt.{name}": partial(lambda name, x: rowwise.date_part(name, x), name) for name in _DATE_PARTS.split()},
+    **_date_members(_DATE_PARTS),
     **{f".{name}": partial(rowwise.calendar_part, name) for name in ("year", "week", "day")},
 }
 _LEARNED: dict[str, Callable[..., Any]] = {
@@ -105,10 +103,10 @@ _LEARNED: dict[str, Callable[..., Any]] = {
     },
     "min": partial(learned.extreme, pd.Series.min),
     "max": partial(learned.extreme, pd.Series.max),
-    **_all("sd .std", partial(learned.spread, pd.Series.std, 1)),
-    **_all("var .var", partial(learned.spread, pd.Series.var, 1)),
-    **_all("np.std np.nanstd", partial(learned.spread, pd.Series.std, 0)),
-    **_all("np.var np.nanvar", partial(learned.spread, pd.Series.var, 0)),
+    **_all("sd .std", partial(learned.spread, pd.Series.std)),
+    **_all("var .var", partial(learned.spread, pd.Series.var)),
+    **_all("np.std np.nanstd", partial(learned.spread, pd.Series.std, ddof=0)),
+    **_all("np.var np.nanvar", partial(learned.spread, pd.Series.var, ddof=0)),
     "quantile": learned.quantile,
     **_all(".quantile np.quantile np.nanquantile", lambda state, x, q=0.5: learned.quantile(state, x, q)),
     "np.percentile": lambda state, x, q: learned.quantile(state, x, [p / 100 for p in scalars(q, "percentages")]),
@@ -134,31 +132,19 @@ FUNCTIONS = {
 }
 TRUTHS = {*COMPARISONS, "&", "|", ".isin", "np.isin", ".between", "is.na", ".isna", ".isnull", ".notna", ".notnull"}
 CONSTANTS: dict[str, float | str | bool | None] = {
-    "TRUE": True,
-    "True": True,
-    "FALSE": False,
-    "False": False,
-    "NULL": None,
-    "None": None,
-    "pi": np.pi,
-    "np.pi": np.pi,
+    **_all("TRUE True", True),
+    **_all("FALSE False", False),
+    **_all("NULL None Treatment contr.treatment", None),
+    **_all("pi np.pi", np.pi),
+    **_all("Inf np.inf", np.inf),
+    **_all("NA np.nan", np.nan),
     "np.e": np.e,
-    "Inf": np.inf,
-    "np.inf": np.inf,
-    "NA": np.nan,
-    "np.nan": np.nan,
-    "Treatment": None,
-    "contr.treatment": None,
-    "int": "int",
-    "float": "float",
-    "str": "str",
+    **{name: name for name in ("int", "float", "str")},
 }
 
 _CONTRASTS = "Sum Helmert Diff Poly contr.sum contr.helmert contr.poly contr.diff contr.SAS"
 _ADVICE = {
-    **dict.fromkeys(
-        _CONTRASTS.split(), "Only treatment contrasts are offered. Leave the contrast out: it changes no fit."
-    ),
+    **_all(_CONTRASTS, "Only treatment contrasts are offered. Leave the contrast out: it changes no fit."),
     "ns": "For a natural spline use cr(x, df=4, constraints='center').",
     "offset": "Add it as a term of its own, as in y ~ x + offset(log(years)).",
     "cbind": "It gives a response's successes and failures, as in cbind(dead, alive) ~ x.",

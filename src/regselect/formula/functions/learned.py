@@ -30,16 +30,8 @@ def summary(statistic: Callable[[pd.Series], Any], state: TransformState, x: Any
     return scalars(value, "values") if isinstance(value, list) else scalar(value, "A summary")
 
 
-def spread(
-    statistic: Callable[..., Any],
-    default_ddof: int,
-    state: TransformState,
-    x: Any,
-    *,
-    ddof: Any = None,
-    na_rm: Any = True,
-) -> Any:
-    ddof = default_ddof if ddof is None else whole(ddof, "ddof", 0, 1)
+def spread(statistic: Callable[..., Any], state: TransformState, x: Any, *, ddof: Any = 1, na_rm: Any = True) -> Any:
+    ddof = whole(ddof, "ddof", 0, 1)
     return summary(lambda sample: statistic(sample, ddof=ddof), state, x, na_rm=na_rm)
 
 
@@ -179,10 +171,8 @@ def _knots(sample: Any, n_inner: int | None, knots: Any, lower: Any, upper: Any)
     sample = numbers(sample)
     lower = sample.min() if lower is None else scalar(lower, "lower_bound")
     upper = sample.max() if upper is None else scalar(upper, "upper_bound")
-    inner, inside = (
-        [] if knots is None else sorted(scalars(knots, "knots")),
-        sample[(lower <= sample) & (sample <= upper)],
-    )
+    inner = [] if knots is None else sorted(scalars(knots, "knots"))
+    inside = sample[(lower <= sample) & (sample <= upper)]
     if not (lower < upper and len(inside) and all(lower <= knot <= upper for knot in inner)):
         raise RegselectError("The values must vary, and the knots and some values must lie between the bounds.")
     _check_width(len(inner))
