@@ -156,6 +156,6 @@ def _rows_of_means(x: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> list[
     for at in np.flatnonzero((is_mean | ~filled).all(axis=1)):
         telling = filled[at] & ((x == ends[at]).sum(axis=0) <= 3)  # unlike a design's centre points, or imputed values
         chances = np.minimum(step[at, telling] / np.nanstd(x[:, telling], axis=0), 1)
-        if chances.prod() * max(at - 3, 1) ** 2 < _MEAN_CHANCE ** (1 if len(chances) > 1 else 1.5):
+        if chances.prod() * max(int(at) - 3, 1) ** 2 < _MEAN_CHANCE ** (1 if len(chances) > 1 else 1.5):
             return [row for row in range(rows[at], len(x)) if np.isfinite(x[row]).any()] if at else [0]
     return []

@@ -174,7 +174,7 @@ def check_call(name: str, n_args: int, keywords: list[str]) -> None:
     except TypeError:
         fits = False
     if not fits:
-        forms = {Parameter.VAR_POSITIONAL: "...", Parameter.KEYWORD_ONLY: "{}="}
+        forms: dict[Any, str] = {Parameter.VAR_POSITIONAL: "...", Parameter.KEYWORD_ONLY: "{}="}
         wanted = [forms.get(p.kind, "{}").format(key.replace("na_", "na.")) for key, p in parameters.parameters.items()]
         wanted = wanted[1:] if name.startswith(".") else wanted
         raise RegselectError(f"The arguments of {name}() in the formula do not fit. Write {name}({', '.join(wanted)}).")
