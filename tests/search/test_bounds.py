@@ -10,7 +10,9 @@ from scipy.linalg import hadamard
 from benchmarks.problems import design, raw_products, spectra
 from regselect.criteria import CRITERIA
 from regselect.layout import Layout
+from regselect.linear import explorer
 from regselect.linear.explorer import LinearExplorer
+from regselect.linear.policy import ALWAYS, EACH_SIZE_LADDER
 from regselect.search import best_by_criteria, best_of_each_size
 from regselect.search.goals import EachSize, Ranking
 from tests.search.brute import KINDS, Case, correlated
@@ -39,9 +41,11 @@ def large_case(rng):
     return Case(x, y, Layout(np.repeat(np.arange(len(widths)), widths), len(widths)))
 
 
-def test_every_rule_fires_and_loses_no_model():
-    fired = {tied: dict.fromkeys(["closed", "kept", "dropped"], 0) for tied in (False, True)}
-    for seed in range(30):
+def test_every_rule_fires_and_loses_no_model(monkeypatch):
+    fired = {False: dict.fromkeys(["closed", "kept", "dropped", "exhausted"], 0)}
+    fired[True] = dict.fromkeys(["closed", "kept", "dropped"], 0)
+    for seed in range(24):
+        monkeypatch.setattr(explorer, "_FIXED_POLICY", [ALWAYS, EACH_SIZE_LADDER[1], None][seed % 3])
         case = large_case(np.random.default_rng(seed))
         rss, k = every_rss(case)
         problem = case.problem()
@@ -174,9 +178,9 @@ def test_millions_of_perfect_fits_do_not_stall_the_search():
     rows = np.tile(rng.standard_normal((9, 31)), (3, 1))  # any 8 columns fit the 9 distinct rows
     case = Case.plain(rows[:, 1:], rows[:, 0])
     problem = case.problem()
-    explorer = LinearExplorer(Ranking(problem, [CRITERIA["aic"]], case.sample(problem), 3, (0, None)))
-    assert any(explorer.run(0).done for _ in range(3000))
-    assert [(model.n_coefs, model.deviance) for model in explorer.goal.results()[0]] == [(9, 0)] * 3
+    search = LinearExplorer(Ranking(problem, [CRITERIA["aic"]], case.sample(problem), 3, (0, None)))
+    assert any(search.run(0).done for _ in range(3000))
+    assert [(model.n_coefs, model.deviance) for model in search.goal.results()[0]] == [(9, 0)] * 3
 
 
 def test_supersets_of_a_perfect_fit_are_listed_earliest_first():

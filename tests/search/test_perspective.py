@@ -13,7 +13,7 @@ from regselect.linear import explorer, policy
 from regselect.linear.explorer import LinearExplorer
 from regselect.linear.kernels import node as layout
 from regselect.linear.kernels.relaxation import COEFFICIENT, MAJORANT
-from regselect.linear.policy import ALWAYS, MODERATE, NEVER, SPARING
+from regselect.linear.policy import ALWAYS, NEVER, SPARING
 from regselect.linear.tabu import TabuSearch
 from regselect.search.goals import Ranking
 from regselect.search.resources import Clock, Resources
@@ -103,7 +103,7 @@ def test_trials_and_changes_of_policy_lose_no_model(monkeypatch):
 
 @pytest.mark.parametrize(
     ("x", "y", "criterion", "better", "worse"),
-    [(*spectra(46, 2, noise=1e-2), "schwarz", NEVER, MODERATE), (*design("ar", 100, 1), "aic", ALWAYS, SPARING)],
+    [(*spectra(46, 2, noise=1e-2), "schwarz", NEVER, ALWAYS), (*design("ar", 100, 1), "aic", ALWAYS, SPARING)],
 )
 def test_the_learned_policy_costs_little_more_than_the_better(monkeypatch, x, y, criterion, better, worse):
     def work(fixed, limit=np.inf):

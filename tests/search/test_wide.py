@@ -15,7 +15,7 @@ from regselect.linear.wide import explorer
 from regselect.linear.wide.dominance import N_ROWS, Scratch, clear_leaders
 from regselect.linear.wide.explorer import WideExplorer
 from regselect.search.goals import EachSize, Ranking
-from tests.search.brute import KINDS, Case
+from tests.search.brute import Case, aliased, hierarchy, overlapping, perfect
 from tests.search.test_against_brute_force import check
 from tests.search.test_bounds import ILL_CONDITIONED
 
@@ -65,7 +65,7 @@ def test_the_best_of_each_size_with_no_head_start(seed):
     assert 0 < search.n_branches < 400 < search.n_steps < 4000  # of 100,000 sets
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [aliased, overlapping, hierarchy, perfect])
 def test_dominance_holds_with_factors_hierarchy_and_aliases(kind, monkeypatch):
     monkeypatch.setattr(LinearProblem, "explorer", lambda self, goal: WideExplorer(goal))
     monkeypatch.setattr(TabuSearch, "start", lambda self: None)

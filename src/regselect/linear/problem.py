@@ -82,6 +82,12 @@ class LinearProblem(Problem):
     def twins(self) -> dict[int, list[int]]:
         return find_twins(self)
 
+    @property
+    def least_pivot(self) -> float:
+        """The least length that the columns before it leave of a column; 0 if there are none, or one is aliased."""
+        pivots = abs(self.columns.vectors[:-1].diagonal())
+        return float(pivots.min()) if 0 < self.max_rank == len(self.terms.of_column) else 0.0
+
     @cached_property
     def large_terms(self) -> np.ndarray:
         """The few terms, if any, that hold most of the columns."""

@@ -7,6 +7,7 @@ import numpy as np
 from regselect.compiling.simd import padded, zeros
 from regselect.linear.kernels.build import Workspace
 from regselect.linear.kernels.node import NODE, footprint
+from regselect.linear.kernels.shallow import spare_bytes
 from regselect.linear.kernels.tree import Policy, Stack, explore
 from regselect.search.explorer import OpenNode
 from regselect.search.goals import Goal
@@ -27,10 +28,16 @@ class NodeStack:
         n_terms, n_columns = len(problem.free), len(problem.terms.of_column)
         largest = footprint.py_func(padded(n_columns + 1))
         room = min(ARENA_BYTES, largest * n_columns)
-        self._arena = np.empty(room + 2 * largest + 64, dtype=np.uint8)
+        self._arena = np.empty(room + 2 * largest + spare_bytes(padded(n_columns)) + 64, dtype=np.uint8)
         self._base = -(-self._arena.ctypes.data // 64) * 64
         levels = n_terms + 2
-        self._stack = Stack(np.zeros(levels, NODE), np.empty((levels, n_terms), np.int8), self._base + room, tally)
+        self._stack = Stack(
+            np.zeros(levels, NODE),
+            np.empty((levels, n_terms), np.int8),
+            self._base + room,
+            self._base + room + 2 * largest,
+            tally,
+        )
         self._space = Workspace(
             source=problem.columns,
             n_rows=problem.n_obs - problem.base_rank,
@@ -68,9 +75,9 @@ class NodeStack:
 
     def search(self, ceilings: np.ndarray, policy: Policy, budget: int, level: int) -> None:
         """Search the nodes from this level up, until they end, the budget is spent, or there is no more room."""
-        nodes, status, end, tally = self._stack
+        stack = self._stack
         top, self._n_found = explore(
-            Stack(nodes[level:], status[level:], end, tally),
+            stack._replace(nodes=stack.nodes[level:], status=stack.status[level:]) if level else stack,
             self.depth - level,
             self.problem.terms,
             self._space,

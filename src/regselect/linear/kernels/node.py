@@ -48,6 +48,7 @@ N_MOVED = 4
 SCRATCH, SCRATCH_2, SCRATCH_3 = -5, -6, -7
 N_EXTRA = 7
 
+ROWS_PER_BLOCK = 48  # that are updated together, a column of packs at a time
 START_WIDTH = 2 * LANES  # after both sides, this many numbers for each free column start the perspective bound
 
 
@@ -86,10 +87,11 @@ def eliminate(side: View, m: int, j: int, out: View) -> bool:
         diagonal = source[DIAGONAL, p] - reciprocal * row * row
         target[DIAGONAL, p] = diagonal
         lost |= (diagonal < source[FLOOR, p]) & ~only(j, p)
-    for i in range(m):
-        multiplier = reciprocal * pivot[i]
+    for start in range(0, m, ROWS_PER_BLOCK):
         for p in range(n_packs(m)):
-            target[i, p] = source[i, p] - multiplier * source[SCRATCH, p]
+            multipliers = reciprocal * source[SCRATCH, p]
+            for i in range(start, min(start + ROWS_PER_BLOCK, m)):
+                target[i, p] = source[i, p] - pivot[i] * multipliers
     return lost != 0
 
 

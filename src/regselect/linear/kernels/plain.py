@@ -17,7 +17,7 @@ from regselect.compiling.simd import (
     packs,
     where,
 )
-from regselect.linear.kernels.node import DIAGONAL, SCRATCH, SCRATCH_2, SCRATCH_3, VECTOR, Node, gram, inverse
+from regselect.linear.kernels.node import DIAGONAL, SCRATCH, SCRATCH_2, SCRATCH_3, VECTOR, Node, inverse
 
 COST = SCRATCH_2  # the row of the inverse side that holds each d_j
 
@@ -115,13 +115,12 @@ def _may_gain(side: View, m: int, j: int, gain: float, pairs: bool) -> bool:
 
 
 @inline
-def first_rank_with(node: Node, j: int, ceilings: np.ndarray) -> int:
-    """The first rank that stays open if column j is kept. Up to two further columns are tried in every way."""
-    side, k = gram(node), node.k
-    kept_rss = node.kept_rss - side[VECTOR, j] ** 2 / side[DIAGONAL, j]
-    rank = max(node.first, k + 1)
-    while rank <= min(node.last, k + 3) and kept_rss >= ceilings[rank]:
-        if rank > k + 1 and _may_gain(side, node.m, j, kept_rss - ceilings[rank], rank == k + 3):
+def first_rank_with(side: View, m: int, j: int, k: int, rss: float, first: int, last: int, ceilings: np.ndarray) -> int:
+    """The first rank that stays open if column j joins k others. Up to two further columns are tried in every way."""
+    rss -= side[VECTOR, j] ** 2 / side[DIAGONAL, j]
+    rank = max(first, k + 1)
+    while rank <= min(last, k + 3) and rss >= ceilings[rank]:
+        if rank > k + 1 and _may_gain(side, m, j, rss - ceilings[rank], rank == k + 3):
             break
         rank += 1
     return rank

@@ -23,29 +23,37 @@ from regselect.linear.kernels.node import (
 from regselect.linear.kernels.perspective import tighten
 from regselect.linear.kernels.plain import COST, argmax, drop_costs, first_rank_with, narrow, ranks_without
 from regselect.linear.kernels.relaxation import choose_diagonal, converge, descend, most_relied_on
+from regselect.linear.kernels.shallow import MOST_COLUMNS, MOST_ROOM, exhaust
 from regselect.linear.kernels.terms import decide, joint_costs, settle, term_at
 from regselect.search.explorer import DROPPED, KEPT
 from regselect.search.problem import Terms
 
 # What a search has done. Work is counted in units of about a nanosecond, which is what paces it.
-TALLY = np.dtype([(name, "i8") for name in ("work", "nodes", "builds", "relaxed", "closed", "kept", "dropped")])
+TALLY = np.dtype(
+    [
+        (name, "i8")
+        for name in ("work", "nodes", "builds", "exhausted", "relaxed", "relaxing", "closed", "kept", "dropped")
+    ]
+)
 
-LEAST_ROOM = 4  # the perspective bound is for nodes that may add this many columns; the plain one finishes the others
-RENEWAL = 0.85  # where it is applied roughly, D is chosen again when the free columns have shrunk to this share
+RENEWAL = 0.85  # under a rough policy, D is chosen again when the free columns have shrunk to this share
 DECISIVE = 4  # a column that costs this many prices to drop is branched on before those that others span
 
 
 class Policy(NamedTuple):
     """When the perspective bound is applied."""
 
+    room: int  # only to nodes that may add this many columns; the plain bound is the quicker under them
     gap: float  # at once, below a node where it left less than this share of the plain gap
     patience: float  # elsewhere, when a subtree has cost this many times what the bound would
+    rough: bool  # whether descent alone solves the relaxation, and D is seldom chosen anew
 
 
 class Stack(NamedTuple):
     nodes: np.ndarray
     status: np.ndarray  # of each term, at each depth
     end: int  # the last address at which a node has room to branch
+    spare: int  # the address of the memory for shallow subtrees
     tally: np.ndarray
 
 
@@ -82,9 +90,8 @@ def _push(nodes: np.ndarray, status: np.ndarray, depth: int, work: int) -> None:
 
 
 @inline
-def _is_due(node: Node, policy: Policy, work: int) -> bool:
-    cost = node.m * (400 + node.m * (8 + node.m // 32))
-    return node.gap < policy.gap or work - node.since >= policy.patience * cost
+def _perspective_work(m: int) -> int:
+    return m * (400 + m * (8 + m // 32))
 
 
 @entry
@@ -140,15 +147,18 @@ def explore(
         if node.dependent and not costs[j] > DECISIVE * price:
             j = _likeliest_dependent(node)
         first_without, last_without = ranks_without(node, j, costs[j], ceilings)
-        if node.last - k < LEAST_ROOM or not price > 0 or (node.dependent and terms.tied):
+
+        room = node.last - k
+        applies = room >= policy.room and price > 0 and not (node.dependent and terms.tied)
+        due = node.gap < policy.gap or tally.work - node.since >= policy.patience * _perspective_work(m)
+        if not applies:
             node.warm = 0
-        elif first_without <= last_without and _is_due(node, policy, tally.work):
-            # One price serves few of the ranks where the ceilings are far from a line, so precision is wasted there.
-            rough = policy.patience > 0 and ceilings[node.first] - ceilings[node.first + 1] > 2.5 * price
-            if not (rough and 0 < RENEWAL * node.warm < m):
-                tally.work += choose_diagonal(node, price, scratch)
-            tally.work += descend(node, terms, price, scratch)
-            tally.work += 0 if rough else converge(node, scratch, space.columns)
+        elif due and first_without <= last_without:
+            work = 0 if policy.rough and 0 < RENEWAL * node.warm < m else choose_diagonal(node, price, scratch)
+            work += descend(node, terms, price, scratch)
+            work += 0 if policy.rough else converge(node, scratch, space.columns)
+            tally.work += work
+            tally.relaxing += work
             kept, dropped = tighten(node, status, terms, ceilings, scratch)
             node.since, node.unsettled = tally.work, kept + dropped
             tally.relaxed += 1
@@ -161,8 +171,18 @@ def explore(
                 j = most_relied_on(node)
             first_without, last_without = ranks_without(node, j, costs[j], ceilings)
 
+        tight = applies and node.gap < policy.gap
+        if room <= MOST_ROOM and m <= MOST_COLUMNS and not (tight or node.dependent or terms.tied):
+            closed, work = exhaust(node, ceilings, stack.spare, scratch)
+            tally.work += work
+            if closed:
+                tally.exhausted += 1
+                depth -= 1
+                continue
+
         # One child takes over the node's memory. If there are two, the one that keeps j is searched first.
-        first_with, term = first_rank_with(node, j, ceilings), term_at(node, terms, j)
+        term = term_at(node, terms, j)
+        first_with = first_rank_with(gram(node), m, j, k, node.kept_rss, node.first, node.last, ceilings)
         keeps, drops = first_with <= node.last, first_without <= last_without
         if keeps and drops:
             _push(nodes, statuses, depth, tally.work)

@@ -156,7 +156,7 @@ def tabu_moves(
                 _note(best, at, term)
                 ratio = at.rss[term] / shape[at.ranks[term]]
                 if 0 <= ratio < least and (tabu[term] <= 0 or ratio < record * (1 - 1e-9)):
-                    choice, least = term, ratio
+                    choice, least = np.int64(term), ratio
         record, idle = (least, 0) if least < record * (1 - 1e-9) else (record, idle + 1)
         if idle >= patience:
             break
