@@ -161,3 +161,8 @@ def test_options_may_be_spelled_as_in_python(run):
 )
 def test_mistakes_in_options_are_explained(run, more, words):
     assert words in run(f"{SELECT} {more}", 2)
+
+
+def test_a_long_ranking_says_where_the_rest_is_in_the_callers_terms(run):
+    assert "1 more, which --json gives" in run(f"{SELECT} --top 201")
+    assert "1 more, which table() gives" in str(rs.select("mpg ~ .", "mtcars.csv", top=201))

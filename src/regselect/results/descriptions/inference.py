@@ -36,6 +36,7 @@ def effect_details(effect: Effect, family: Family) -> Outline:
             chosen,
             "" if effect.proven else "A search was cut short, so those choices are not proven best.",
             f"The standard errors are {effect.errors}." if effect.errors else "",
+            "The interval is wider where few rows or clusters carry the treatment's variation.",
             describe_ratio(family.ratio_name, bounded=True),
             "Quote this estimate, not that of the best model, which may lack a control that matters. It is a causal "
             "effect only if the candidates include everything that affects both the treatment and the response.",

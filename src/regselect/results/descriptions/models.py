@@ -9,7 +9,7 @@ import pandas as pd
 
 from regselect.design import Encoder
 from regselect.results.base import STD_ERROR, FormulaText, Grid, Outline
-from regselect.results.descriptions.settings import describe_absorbed, describe_scores, subject
+from regselect.results.descriptions.settings import describe_absorbed, describe_scores, subject, where_in_full
 from regselect.results.estimates import Fresh
 from regselect.wording import capitalised, count, listing, number, sentences, shown
 
@@ -113,7 +113,7 @@ def without_wide_terms(frame: pd.DataFrame, encoder: Encoder) -> tuple[pd.DataFr
     if wide.empty:
         return frame, ""
     names = listing(encoder.terms[int(term)] for term in wide.index)
-    hidden = f"The {wide.sum():,} coefficients of {names} are not shown; coef and --json have them."
+    hidden = f"The {wide.sum():,} coefficients of {names} are not shown; {where_in_full('coef')} has them."
     return frame[~term_of.isin(wide.index).to_numpy()], hidden
 
 

@@ -13,7 +13,13 @@ from regselect.errors import option
 from regselect.results.base import Grid, Outline
 from regselect.results.descriptions.inference import effect_details, effect_headline, given_the_search
 from regselect.results.descriptions.models import answer, beside, details
-from regselect.results.descriptions.settings import describe_data, describe_scores, describe_test, subject
+from regselect.results.descriptions.settings import (
+    describe_data,
+    describe_scores,
+    describe_test,
+    subject,
+    where_in_full,
+)
 from regselect.results.scoring import Scoring
 from regselect.results.selective import inference_is_quick
 from regselect.wording import capitalised, count, listing, sentences
@@ -232,7 +238,7 @@ def _measures(found: "Selection", models: Sequence["Model"], labels: dict[str, l
 
 def _ranking(found: "Selection", frame: pd.DataFrame, title: str) -> Outline:
     rest = len(found.models) - len(frame)
-    more = f"... and {rest:,} more, which table(), --csv and --json give." if rest else ""
+    more = f"... and {rest:,} more, which {where_in_full('table()')} gives." if rest else ""
     return [_grid(found, frame, title), more, _key(found)]
 
 

@@ -3,6 +3,7 @@
 from regselect.criteria import Criterion
 from regselect.criteria.variance import VARIANCES
 from regselect.design import Encoder
+from regselect.errors import option
 from regselect.layout import Subset
 from regselect.results.scoring import Scoring
 from regselect.wording import capitalised, count, listing, number, percent, sentences
@@ -15,6 +16,11 @@ def subject(scoring: Scoring) -> str:
     """The response and any file, as in `mpg in mtcars.csv`."""
     response, source = scoring.design.response, scoring.source
     return f"{response} in {source.name}" if source and not source.is_relative_to("/dev") else response
+
+
+def where_in_full(member: str) -> str:
+    """Where the caller finds what is not shown: this member of a result, or `--json` on the command line."""
+    return "--json" if option("json") == "--json" else member
 
 
 def describe_data(scoring: Scoring) -> str:
