@@ -133,7 +133,7 @@ def _columns(rng, n, p):
     return rng.standard_normal((n, p)) + rng.choice([0, 0.3, 1, 5]) * shared
 
 
-def _case(rng, family, x, layout=None, *, strength=1.0, level=0.0, extras=None):
+def response_for(rng, family, x, layout=None, *, strength=1.0, level=0.0, extras=None):
     """A response with effects of all sizes. Half of the cases have weights, an offset and several trials."""
     n, p = x.shape
     extras = rng.random() < 0.5 if extras is None else extras
@@ -154,7 +154,7 @@ def _case(rng, family, x, layout=None, *, strength=1.0, level=0.0, extras=None):
 
 def numeric(rng, family, p):
     x = _columns(rng, rng.choice([40, 150, 400]), p)
-    return _case(rng, family, x, Layout(np.arange(p), p, intercept=bool(rng.random() < 0.7)))
+    return response_for(rng, family, x, Layout(np.arange(p), p, intercept=bool(rng.random() < 0.7)))
 
 
 def _with_factors(rng, n, p, concentration):
@@ -168,11 +168,11 @@ def _with_factors(rng, n, p, concentration):
 
 
 def factors(rng, family, p):
-    return _case(rng, family, *_with_factors(rng, 150, p, 10.0))
+    return response_for(rng, family, *_with_factors(rng, 150, p, 10.0))
 
 
 def rare_levels(rng, family, p):
-    return _case(rng, family, *_with_factors(rng, 80, p, 0.4), level=-1.0)
+    return response_for(rng, family, *_with_factors(rng, 80, p, 0.4), level=-1.0)
 
 
 def aliased(rng, family, p):
@@ -180,21 +180,23 @@ def aliased(rng, family, p):
     numbers = _columns(rng, 100, p - 5)
     indicators = np.eye(3)[rng.choice(3, 100, p=[0.05, 0.35, 0.6])]
     x = np.column_stack([numbers, indicators, numbers[:, 0] + numbers[:, -1], -2 * numbers[:, 0]])
-    return _case(rng, family, x[:, rng.permutation(p)])
+    return response_for(rng, family, x[:, rng.permutation(p)])
 
 
 def separated(rng, family, p):
     """Effects so strong that some models separate some of the rows, or all."""
-    return _case(rng, family, _columns(rng, 35, p), strength=4.0, level=-2.0 * (family not in LINKS), extras=False)
+    return response_for(
+        rng, family, _columns(rng, 35, p), strength=4.0, level=-2.0 * (family not in LINKS), extras=False
+    )
 
 
 def heavy_tails(rng, family, p):
     x = rng.standard_t(1.2, (150, p)) * (rng.random((150, p)) < rng.choice([0.1, 0.5, 1], p))
-    return _case(rng, family, x * 10.0 ** rng.integers(-5, 6, p), strength=2.0)
+    return response_for(rng, family, x * 10.0 ** rng.integers(-5, 6, p), strength=2.0)
 
 
 def huge_counts(rng, family, p):
-    case = _case(rng, family, _columns(rng, 60, p), level=0.0 if family in LINKS else rng.choice([8.0, 16.0]))
+    case = response_for(rng, family, _columns(rng, 60, p), level=0.0 if family in LINKS else rng.choice([8.0, 16.0]))
     if family not in LINKS:
         return case
     trials = np.full(60, 1e6)
@@ -203,7 +205,7 @@ def huge_counts(rng, family, p):
 
 def collinear(rng, family, p):
     x = _columns(rng, 100, p)
-    case = _case(rng, family, x)
+    case = response_for(rng, family, x)
     x[:, 0] = x[:, 1] + 10.0 ** -rng.integers(2, 8) * x[:, 0]
     return case
 

@@ -48,7 +48,7 @@ class Basis:
         means = centre(r, layout.intercept)
         term_of = np.full(layout.n_terms, -1)
         term_of[free] = np.arange(len(free))
-        term_of = np.r_[-1 if layout.intercept else -2, term_of[layout.term_of]]
+        term_of = np.append(-1 if layout.intercept else -2, term_of[layout.term_of])
         r, transform = r / units, np.diag(1 / units)
 
         base = np.flatnonzero(term_of == -1)
@@ -61,7 +61,7 @@ class Basis:
         transform[:, others] -= transform[:, base] @ overlaps
         others = _orthogonalise_terms(r, transform, term_of, needs, len(free))
 
-        columns = np.r_[base, others]
+        columns = np.concatenate([base, others])
         coordinates = zeros(len(columns), max(len(columns), len(r), 1))
         coordinates[:, : len(r)] = r[:, columns].T
         tiles = _tiles(x, rows, means, transform[:, columns] * np.sqrt(len(x)))
@@ -92,9 +92,9 @@ def inverse_of(r: np.ndarray) -> np.ndarray:
 
 def _orthogonalise(r: np.ndarray, transform: np.ndarray, earlier: np.ndarray, own: np.ndarray) -> np.ndarray:
     """Turn some columns of both matrices into an orthogonal basis of what they add to others. Return those left."""
-    chosen = np.r_[earlier, own]
-    if not len(own):
-        return own
+    chosen = np.concatenate([earlier, own])
+    if len(chosen) <= 1:
+        return own[np.linalg.norm(r[:, own], axis=0) > ALIAS_TOLERANCE]
     rotated, independent = echelon(r[:, chosen], np.ones(len(chosen)))
     new = independent >= len(earlier)
     combinations = inverse_of(rotated[: len(independent), independent])[:, new]
@@ -134,6 +134,6 @@ def _tiles(x: np.ndarray, rows: np.ndarray | slice, means: np.ndarray, transform
             centred = x[part if isinstance(rows, slice) else rows[part]] - means
             count = -(-len(centred) // TILE)
             block = np.zeros((p, count * TILE))
-            block[:, : len(centred)] = transform[1:].T @ centred.T + transform[0, :, None]
+            block[:, : len(centred)] = (centred @ transform[1:] + transform[0]).T
             tiles[start // TILE : start // TILE + count] = block.reshape(p, count, TILE).transpose(1, 0, 2)
     return tiles

@@ -13,6 +13,7 @@ from regselect.qr.reduction import r_factor
 
 PRECISION = 1e-12  # of a fit's loss
 _MOST_STEPS = 300
+_BLOCK_ROWS = 8192
 
 
 class CarefulSolver(Solver):
@@ -51,9 +52,14 @@ class CarefulSolver(Solver):
                 length /= 2
             else:
                 break
+            foreseen = abs(loss - new_loss - fall) <= 1e-3 * fall  # so the error is now about the square of the last
             beta, loss, rows = beta + length * step, new_loss, new_rows
             self.beta = beta
-            if fall <= PRECISION * loss or last_fall <= fall <= 100 * rounding or loss <= rounding:
+            if (
+                fall <= PRECISION * loss * (100 if foreseen else 1)
+                or last_fall <= fall <= 100 * rounding
+                or loss <= rounding
+            ):
                 return Estimate(response.deviance(loss), beta)
             last_fall = fall
         if len(beta):
@@ -65,9 +71,12 @@ class CarefulSolver(Solver):
 
 def weighted_factor(q: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Upper triangular R with R'R = Q'WQ. Directions with no weight to speak of are given a trace of it."""
-    rooted = q * np.sqrt(weights)[:, None]
-    r, failed = dpotrf(rooted.T @ rooted) if q.shape[1] else (np.zeros((0, 0)), 0)
+    k, roots = q.shape[1], np.sqrt(weights)[:, None]
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(q), _BLOCK_ROWS)]
+    rooted = (q[block] * roots[block] for block in blocks)
+    r, failed = dpotrf(sum(part.T @ part for part in rooted)) if k else (np.zeros((0, 0)), 0)
     if failed or r.diagonal().min(initial=np.inf) < 1e-2 * r.diagonal().max(initial=0.0):
-        trace = 1e-14 * math.sqrt(weights.max()) + 1e-150
-        return r_factor(np.asfortranarray(np.vstack([rooted, trace * np.eye(q.shape[1])])))
+        r = (1e-14 * roots.max() + 1e-150) * np.eye(k)
+        for block in blocks:
+            r = r_factor(np.asfortranarray(np.vstack([q[block] * roots[block], r])))
     return r

@@ -1,6 +1,7 @@
 """Fit subsets of the free terms, each from a warm start."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -20,8 +21,12 @@ class Fitter(Solver):
 
     def __init__(self, basis: Basis, observations: Observations, null_beta: np.ndarray) -> None:
         self.basis, self.observations, self.null_beta = basis, observations, null_beta
-        self.workspace = Workspace(basis, 2)
-        self.workspace.column_scratch[NULL_BETA, : len(null_beta)] = null_beta
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        workspace = Workspace(self.basis, 2)
+        workspace.column_scratch[NULL_BETA, : len(self.null_beta)] = self.null_beta
+        return workspace
 
     def fit(self, members: np.ndarray, start: np.ndarray) -> Estimate:
         self._members, self._beta = np.ascontiguousarray(members, dtype=np.int8), start

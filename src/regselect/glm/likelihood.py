@@ -25,6 +25,7 @@ from regselect.qr.workspace import blas_threads_for
 MAX_GLM_CELLS = 200_000_000
 """Rows × columns of a generalised linear model, which is fitted in memory: 1.6 GB a copy."""
 
+_BLOCK_ROWS = 8192
 _LOG_LINK_FAMILIES = {"poisson": Poisson, "negbin": NegativeBinomial, "gamma": Gamma}
 
 
@@ -42,6 +43,7 @@ class GlmLikelihood(Likelihood):
     x: np.ndarray
     observations: Observations
     layout: Layout
+    triangle: Triangle | None = None
 
     @classmethod
     def of(
@@ -55,8 +57,12 @@ class GlmLikelihood(Likelihood):
         weights: np.ndarray | None = None,
         offset: np.ndarray | None = None,
         trials: np.ndarray | None = None,
+        triangle: Triangle | None = None,
     ) -> Self:
-        """A binomial `y` counts successes. Weights and trials must be positive, and y within its family's range."""
+        """A binomial `y` counts successes. Weights and trials must be positive, and y within its family's range.
+
+        `triangle` is the factor of x without weights, beside any response, if that is at hand.
+        """
         if x.size > MAX_GLM_CELLS:
             raise RegselectError(
                 f"There are {len(x):,} rows of {x.shape[1]:,} columns, and this family takes at most "
@@ -67,8 +73,8 @@ class GlmLikelihood(Likelihood):
             for given, default in ((y, 0.0), (weights, 1.0), (offset, 0.0), (trials, 1.0))
         )
         if family == "binomial":
-            return cls(x, Binomial(y, weights, offset, trials, BINOMIAL_LOSSES[link]), layout)
-        return cls(x, _LOG_LINK_FAMILIES[family](y, weights, offset), layout)
+            return cls(x, Binomial(y, weights, offset, trials, BINOMIAL_LOSSES[link]), layout, triangle)
+        return cls(x, _LOG_LINK_FAMILIES[family](y, weights, offset), layout, triangle)
 
     @cached_property
     def problem(self) -> GlmProblem:
@@ -90,11 +96,12 @@ class GlmLikelihood(Likelihood):
         infinite = (shares > 1e-6 * np.linalg.norm(inverse, axis=1)) | (deviance == math.inf)
         deviance = at_the_limit(deviance)
         loglik = -float(self._sample.minus_2_loglik(deviance)) / 2
+        null = self._null if centred == self.layout.intercept else self._maximise(self._constant(centred))
+        null_deviance = null.deviance
         if math.isfinite(theta):  # R's deviances are those at this model's θ
             deviance = response.deviance(response.expand(scores)[0])
-            null_deviance = CarefulSolver(self._independent(columns[:0], centred).q).solve(response).deviance
-        else:
-            null_deviance = self._null_deviance(centred, limit=True)
+        if not math.isnan(theta):
+            null_deviance = CarefulSolver(self._constant(centred)).solve(response).deviance
         return Fit(
             columns=picks[int(intercept) :] - 1,
             intercept=intercept,
@@ -120,17 +127,20 @@ class GlmLikelihood(Likelihood):
 
     @cached_property
     def _triangle(self) -> Triangle:
-        return Triangle.of(self.x, self.observations.y)
+        return self.triangle or Triangle.of(self.x, self.observations.y)
 
     @cached_property
     def _sample(self) -> Sample:
-        return self.observations.sample(at_the_limit(self._null_deviance(self.layout.intercept, limit=False)))
+        return self.observations.sample(at_the_limit(self._null.deviance))
 
-    def _null_deviance(self, constant: bool, limit: bool) -> float:
-        """Of the constant alone, or of no coefficient. `limit` holds the negative binomial at its Poisson limit."""
+    @cached_property
+    def _null(self) -> Estimate:
+        return self._maximise(self._constant(self.layout.intercept))
+
+    def _constant(self, present: bool) -> np.ndarray:
+        """The orthonormal columns of the constant alone, or of no coefficient."""
         n = self.observations.response.n
-        solver = CarefulSolver(np.full((n, int(constant)), n**-0.5))
-        return (solver.solve(self.observations.response) if limit else self.observations.maximise(solver)).deviance
+        return np.full((n, int(present)), n**-0.5)
 
     def _maximise(self, q: np.ndarray) -> Estimate:
         estimate = self.observations.maximise(CarefulSolver(q))
@@ -147,8 +157,12 @@ class GlmLikelihood(Likelihood):
 
         picks, inverse, first = picks[independent], inverse_of(r), int(intercept)
         means = means[independent[first:] - first]
-        q = (self.x[:, picks[first:] - 1] - means) @ inverse[first:]
+        rows = np.arange(len(self.x))[self.observations.source_rows]
+        q = np.empty((len(rows), len(picks)))
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            np.matmul(self.x[rows[block]][:, picks[first:] - 1] - means, inverse[first:], out=q[block])
         if intercept:
             q += inverse[0]
             r[0, 1:] += r[0, 0] * means
-        return _Columns(picks, q[self.observations.source_rows], r, centred)
+        return _Columns(picks, q, r, centred)

@@ -1,7 +1,6 @@
 """Moves of one term at a time: exact ones for stepwise selection, and a heuristic that finds good models early."""
 
 import math
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -15,7 +14,9 @@ from regselect.search.resources import Clock
 if TYPE_CHECKING:
     from regselect.glm.problem import GlmProblem
 
-SINGLE_MOVES = 4  # that are fitted before a model counts as a local optimum
+MOST_SINGLE_MOVES = 64  # that are fitted before a model counts as a local optimum
+WIDE = 100  # among more terms than this, a search with a time limit is likely to end with no proof
+STEPWISE_WORK = 1e8  # the fits of one of its steps take about this many operations, if there are more than a few
 
 
 class GlmWalk:
@@ -52,12 +53,20 @@ class _Point(NamedTuple):
     rank: int
     fit: Estimate
 
+    def score(self, penalties: np.ndarray) -> float:
+        return self.fit.deviance + penalties[self.rank]
+
+    def to_beat(self, penalties: np.ndarray) -> float:
+        """A score under this is better by more than rounding."""
+        return self.fit.deviance * (1 - 1e-9) + penalties[self.rank]
+
 
 class _Proposals(NamedTuple):
     """Models with their deviance as a quadratic model foresees it."""
 
     path: Models  # of a tabu search
     neighbours: Models
+    terms: np.ndarray  # that each neighbour flips
 
 
 class LocalSearch:
@@ -79,15 +88,19 @@ class LocalSearch:
                 if len(leaders := goal.leaders().members):
                     point = self._visit(leaders[-1], point)
             return
+        null = point
         for shape in goal.shapes():
             point = self._descend(point, -shape)
+        if len(point.members) > WIDE and self.clock.remaining < math.inf:  # so do no worse than stepwise search
+            penalties = -next(goal.shapes())
+            self._descend(self._stepwise(null, penalties), penalties)
 
     def roam(self) -> bool:
         """Shake one of the best models, and descend from there. False if there is none to start from."""
         goal, leaders = self.goal, self.goal.leaders().members
         if not leaders.size or not np.isfinite(goal.ceilings).any():
             return False
-        self.rounds, started, before = self.rounds + 1, self.clock.elapsed, goal.pool
+        self.rounds, started, before = self.rounds + 1, self.clock.elapsed, goal.ceilings
         rng = np.random.default_rng(self.rounds)
         point = self._visit(rng.choice(leaders), None)
         members, tabu = point.members.copy(), np.zeros(len(point.members), dtype=np.int64)
@@ -98,7 +111,7 @@ class LocalSearch:
                 members[term], tabu[term] = 0, rng.integers(5, 25)
         self._descend(self._visit(members, point), -goal.ceilings, tabu)
         self.seconds += self.clock.elapsed - started
-        if goal.pool is not before:
+        if (goal.ceilings < before * (1 - 1e-6)).any():
             self.seconds_at_success = self.seconds
         return True
 
@@ -108,40 +121,62 @@ class LocalSearch:
 
     def _descend(self, point: _Point, penalties: np.ndarray, tabu: np.ndarray | None = None) -> _Point:
         """Go down deviance + penalties[rank] to a local optimum, and offer it to the goal with its neighbours."""
-        goal, penalties = self.goal, self._within_limits(penalties)
+        goal, penalties, errors = self.goal, self._within_limits(penalties), np.zeros(len(point.members))
         while True:
-            proposals, tabu = self._propose(point, penalties, tabu), None
-            score = point.fit.deviance + penalties[point.rank]
-            tried = (self._visit(members, point) for members in self._worth_fitting(proposals, penalties, score))
-            better = next(
-                (
-                    other
-                    for other in tried
-                    if other.fit.deviance + penalties[other.rank] < score - 1e-9 * point.fit.deviance
-                ),
-                None,
-            )
-            point = better or point
-            if better is None or not self.clock.remaining:
+            proposals, tabu = self._propose(point, penalties, errors, tabu), None
+            better = self._along_path(point, proposals.path, penalties)
+            better = better or self._among_neighbours(point, proposals, penalties, errors)
+            if better:
+                errors[better.members != point.members], point = 0.0, better
+            if not (better and self.clock.remaining):
                 break
         goal.offer(Models(point.members[None], np.array([point.fit.deviance]), np.array([point.rank])))
         if (goal.top > 1 or len(goal.criteria) > 1 or isinstance(goal, EachSize)) and self.clock.remaining:
             goal.offer(proposals.path.plus(proposals.neighbours), self.clock)
         return point
 
-    def _worth_fitting(self, proposals: _Proposals, penalties: np.ndarray, score: float) -> Iterator[np.ndarray]:
-        """The best model on the path, then ever nearer ones, in case the quadratic model does not hold so far."""
-        path, neighbours = proposals
-        scores = path.deviance + penalties[path.ranks]
-        reach = len(scores)
-        while reach > 1 and self.clock.remaining and scores[best := int(scores[:reach].argmin())] < score:
-            yield path.members[best]
+    def _along_path(self, point: _Point, path: Models, penalties: np.ndarray) -> _Point | None:
+        """Try the best model on the path, then ever nearer ones, in case the quadratic model does not hold so far."""
+        scores, reach = path.deviance + penalties[path.ranks], len(path.ranks)
+        while reach > 1 and self.clock.remaining:
+            best = int(scores[:reach].argmin())
+            if not scores[best] < point.to_beat(penalties):
+                break
+            if (other := self._visit(path.members[best], point)).score(penalties) < point.to_beat(penalties):
+                return other
             reach = (best + 1) // 2
-        scores = neighbours.deviance + penalties[neighbours.ranks]
-        margin = 0.1 * abs(float(np.median(np.diff(penalties)))) if len(scores) else 0.0
-        for best in scores.argsort()[:SINGLE_MOVES]:
-            if scores[best] < score + margin and self.clock.remaining:
-                yield neighbours.members[best]
+        return None
+
+    def _among_neighbours(
+        self, point: _Point, proposals: _Proposals, penalties: np.ndarray, errors: np.ndarray
+    ) -> _Point | None:
+        """Try single moves, the likeliest first, while they are within a few of the quadratic model's errors."""
+        _, neighbours, terms = proposals
+        scores = neighbours.deviance + errors[terms] + penalties[neighbours.ranks]
+        for i in scores.argsort()[:MOST_SINGLE_MOVES]:
+            if scores[i] > point.score(penalties) + 3 * abs(errors).max() or not self.clock.remaining:
+                break
+            other = self._visit(neighbours.members[i], point)
+            errors[terms[i]] = min(other.fit.deviance, 2 * self.problem.null_deviance) - neighbours.deviance[i]
+            if other.score(penalties) < point.to_beat(penalties):
+                return other
+        return None
+
+    def _stepwise(self, point: _Point, penalties: np.ndarray) -> _Point:
+        """Stepwise selection in both directions. Where fits are dear, only the likeliest moves are fitted."""
+        penalties = self._within_limits(penalties)
+        while self.clock.remaining:
+            neighbours = self._propose(point, penalties, steps=1).neighbours
+            order = (neighbours.deviance + penalties[neighbours.ranks]).argsort()
+            n_fits = max(int(STEPWISE_WORK / (self.problem.rows_per_fit * (point.rank + 10) ** 2)), 3)
+            tried = (
+                self._visit(members, point) for members in neighbours.members[order[:n_fits]] if self.clock.remaining
+            )
+            best = min(tried, key=lambda other: other.score(penalties), default=point)
+            if not best.score(penalties) < point.to_beat(penalties):
+                break
+            point = best
+        return point
 
     def _within_limits(self, penalties: np.ndarray) -> np.ndarray:
         """Penalties that rise steeply outside the ranks at which they are finite and the goal wants models."""
@@ -152,10 +187,17 @@ class LocalSearch:
         outside = abs(ranks - np.clip(ranks, wanted[0], wanted[-1]))
         return np.interp(ranks, wanted, penalties[wanted]) + 10 * self.problem.null_deviance * outside
 
-    def _propose(self, point: _Point, penalties: np.ndarray, tabu: np.ndarray | None = None) -> _Proposals:
+    def _propose(
+        self,
+        point: _Point,
+        penalties: np.ndarray,
+        errors: np.ndarray | None = None,
+        tabu: np.ndarray | None = None,
+        steps: int | None = None,
+    ) -> _Proposals:
         problem, workspace, n_terms = self.problem, self.fitter.workspace, len(point.members)
         workspace.use(problem.observations.response_at(point.fit.theta))
-        path, neighbours = np.empty((2 * n_terms + 30, 3)), np.empty((n_terms, 2))
+        path, neighbours = np.empty((steps or 2 * n_terms + 30, 3)), np.empty((n_terms, 2))
         n_steps = propose(
             workspace.spaces,
             workspace.models,
@@ -165,6 +207,7 @@ class LocalSearch:
             point.members.copy(),
             point.fit.beta,
             penalties / 2,
+            np.zeros(n_terms) if errors is None else errors / 2,
             np.zeros(n_terms, dtype=np.int64) if tabu is None else tabu,
             path,
             neighbours,
@@ -172,11 +215,12 @@ class LocalSearch:
         flips = np.eye(n_terms, dtype=np.int8)
 
         def models(changes: np.ndarray, estimates: np.ndarray) -> Models:
-            ranks = np.clip(estimates[:, 1].astype(np.int64), 0, problem.max_rank)
+            ranks = np.minimum(estimates[:, 1].astype(np.int64), problem.max_rank)
             return Models(point.members ^ changes, point.fit.deviance + 2 * estimates[:, 0], ranks)
 
         steps, permitted = path[:n_steps], ~np.isnan(neighbours[:, 0])
         return _Proposals(
             models(np.bitwise_xor.accumulate(flips[steps[:, 0].astype(np.int64)]), steps[:, 1:]),
             models(flips[permitted], neighbours[permitted]),
+            np.flatnonzero(permitted),
         )

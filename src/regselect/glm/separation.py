@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regselect.glm.careful import weighted_factor
 from regselect.glm.kernels.losses import LOSS, A, B
 from regselect.glm.response import Response
 
@@ -19,10 +20,10 @@ def undetermined(q: np.ndarray, beta: np.ndarray, response: Response) -> np.ndar
     vanishing = (sides != 0) & (rows[LOSS] < _NEGLIGIBLE * amounts + 1e-10 * loss)
     if not vanishing.any():
         return np.empty((len(beta), 0))
-    directions = _null_space(q[~vanishing])
-    margins = sides[vanishing, None] * (q[vanishing] @ directions)
+    directions = _null_space(weighted_factor(q, 1.0 * ~vanishing))
+    margins = (sides[:, None] * (q @ directions))[vanishing]
     lengths = np.linalg.norm(margins, axis=1)
-    moved = lengths > _NEGLIGIBLE * np.linalg.norm(q[vanishing], axis=1)
+    moved = lengths > _NEGLIGIBLE * np.sqrt(np.einsum("ij,ij->i", q, q)[vanishing])
     margins = margins[moved] / lengths[moved, None]
     if (margins @ (beta @ directions) > 0).all():
         return directions

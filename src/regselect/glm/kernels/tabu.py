@@ -74,12 +74,14 @@ def propose(
     members: np.ndarray,
     beta: np.ndarray,
     penalties: np.ndarray,
+    corrections: np.ndarray,
     tabu: np.ndarray,
     path: np.ndarray,
     neighbours: np.ndarray,
 ) -> int:
     """Walk from a fitted model, flipping the term that is best for loss + penalties[rank] among those not tabu.
 
+    `corrections` has what is known of the quadratic model's error in flipping each term, and is overwritten.
     Each row of `path` gets a step's term, its loss less the first model's, and its rank. `neighbours` gets the last
     two for every first step, or NaN where it is not permitted. Return the number of steps.
     """
@@ -110,7 +112,7 @@ def propose(
             change, gained = _look(space, table, starts[term], starts[term + 1], adding, block)
             if step == 0:
                 neighbours[term, 0], neighbours[term, 1] = change if permitted else math.nan, rank + gained
-            score = loss + change + penalties[min(rank + gained, len(penalties) - 1)]
+            score = loss + change + corrections[term] + penalties[min(rank + gained, len(penalties) - 1)]
             if (
                 permitted
                 and (gained != 0 or not adding)
@@ -121,7 +123,8 @@ def propose(
         if chosen < 0 or step > best_step + PATIENCE:
             return step
         change, gained = _flip_columns(space, table, m, starts[chosen], starts[chosen + 1], members[chosen] == 0)
-        members[chosen], loss, rank = 1 - members[chosen], loss + change, rank + gained
+        members[chosen], loss, rank = 1 - members[chosen], loss + change + corrections[chosen], rank + gained
+        corrections[chosen] *= -1
         tabu[chosen] = step + 3 + (7 * step + chosen) % min(8, len(members))
         path[step, 0], path[step, 1], path[step, 2] = chosen, loss, rank
         if least < best - 1e-6:
