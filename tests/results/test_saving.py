@@ -137,3 +137,15 @@ def test_any_damage_gives_a_model_or_our_own_error(name, tmp_path, n_trials=120)
         except rs.RegselectError:
             n_refused += 1
     assert n_refused > n_trials / 2
+
+
+def test_a_column_that_is_only_tested_leaves_none_of_its_other_values_in_the_file(tmp_path):
+    data = CARS.assign(owner=[None, None, *(f"Person {letter}{letter}" for letter in "abcdefghijklmnopqrstuvwxyzαβγδ")])
+    for formula in (
+        "mpg ~ wt + is.na(owner)",
+        "mpg ~ I(owner == 'Person bb') + I(owner %in% c('Person cc', 'Person dd'))",
+    ):
+        model = rs.fit(formula, data)
+        assert "Person zz" not in model.save(tmp_path / "model.json").read_text()
+        fitted = model.to_statsmodels().fittedvalues
+        assert rs.load(tmp_path / "model.json").predict(data)[fitted.index].tolist() == approx(fitted.tolist())

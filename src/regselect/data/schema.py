@@ -1,9 +1,10 @@
 """What was decided about each column. It is kept with a model, and new rows are read by it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, Self
 
 from regselect.data.cells.numerals import TRUTH, numeral
@@ -33,6 +34,12 @@ class ColumnType:
         if found := numeral(level):
             return found.value(self.decimal or ".") or found.either
         return TRUTH.get(level.casefold())
+
+    def naming_only(self, wanted: Collection[str]) -> Self:
+        """The type without other levels than these, which may be people's names. Value labels and an order stay."""
+        plain = ColumnType(self.kind, decimal=self.decimal)
+        kept = [self.ordered or level in wanted or self.code(level) != plain.code(level) for level in self.levels]
+        return replace(self, levels=tuple(compress(self.levels, kept)), codes=tuple(compress(self.codes, kept)))
 
     @cached_property
     def _code_of(self) -> dict[str, float | None]:

@@ -9,7 +9,7 @@
 """
 
 from regselect.formula.evaluation import Evaluator, State, evaluate, periods_of
-from regselect.formula.expressions import Variable
+from regselect.formula.expressions import Variable, tested_values
 from regselect.formula.functions.lags import continuing, counting_periods, last_periods
 from regselect.formula.functions.values import label
 from regselect.formula.inversion import solve, untransform
@@ -37,5 +37,6 @@ __all__ = [
     "quote",
     "require_time_order",
     "solve",
+    "tested_values",
     "untransform",
 ]

@@ -1,6 +1,7 @@
 """From a syntax tree to a variable: every name is looked up, and whatever the language lacks is refused."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, Self
@@ -12,6 +13,7 @@ from regselect.formula.spelling import quote, write
 from regselect.formula.syntax import MAX_DEPTH, Call, Column, Constant, Name, Node, parse, too_deep
 
 _IN_PYTHON = {"^": "**", "%%": "%", "%/%": "//", "{": "I"}
+_TESTS = ("is.na", ".isna", ".notna", "==", "!=", ".isin")
 _ZERO, _ONE = Constant(0.0), Constant(1.0)
 
 
@@ -204,6 +206,18 @@ def walk(node: Node) -> Iterator[Node]:
 
 def columns_in(tree: Node) -> list[str]:
     return [node.name for node in walk(tree) if isinstance(node, Column)]
+
+
+def tested_values(variables: Iterable[Variable]) -> dict[str, set[str]]:
+    """The columns that are only tested, for being missing or equal to constants; each with the texts among those."""
+    nodes = [node for variable in variables for node in walk(variable.tree)]
+    uses = Counter(node.name for node in nodes if isinstance(node, Column))
+    texts: dict[str, set[str]] = defaultdict(set)
+    for node in nodes:
+        if isinstance(node, Call) and node.function in _TESTS and len(names := columns_in(node)) == 1:
+            uses[names[0]] -= Column(names[0]) in node.args
+            texts[names[0]] |= {str(part.value) for part in walk(node) if isinstance(part, Constant)}
+    return {name: texts[name] for name, count in uses.items() if not count}
 
 
 def current_columns(node: Node) -> set[str]:

@@ -18,7 +18,7 @@ from regselect.design.encoding.coding import ColumnGroup, Product, expand
 from regselect.design.encoding.values import Cell, States, Values
 from regselect.design.inputs import as_table
 from regselect.errors import RegselectError
-from regselect.formula import Formula, Term, Variable, check_row_order, label
+from regselect.formula import Formula, Term, Variable, check_row_order, label, tested_values
 from regselect.limits import MAX_TERMS
 
 
@@ -111,9 +111,12 @@ class Encoder:
         columns = {name for variable in variables for name in variable.columns}
         crossed = {group.product.factors for group in self.groups}
         crossed |= {(factor,) for factors in crossed for factor in factors}
+        schema = self.schema.only(name for name in self.schema if name in columns)
+        tested = tested_values(variables).items() if any(not variable.is_column for variable in variables) else ()
+        fewer = {name: schema[name].naming_only(texts) for name, texts in tested if name in schema}
         return replace(
             self,
-            schema=self.schema.only(name for name in self.schema if name in columns),
+            schema=replace(schema, columns={**schema.columns, **fewer}),
             states={variable: state for variable, state in self.states.items() if variable in variables},
             cells={factors: cells for factors, cells in self.cells.items() if factors in crossed},
             declared=tuple(name for name in self.declared if name in columns),
