@@ -13,7 +13,7 @@ from regselect.formula.spelling import quote, write
 from regselect.formula.syntax import MAX_DEPTH, Call, Column, Constant, Name, Node, parse, too_deep
 
 _IN_PYTHON = {"^": "**", "%%": "%", "%/%": "//", "{": "I"}
-_TESTS = ("is.na", ".isna", ".notna", "==", "!=", ".isin")
+_TESTS = ("is.na", ".isna", ".isnull", ".notna", ".notnull", "==", "!=", ".isin")
 _ZERO, _ONE = Constant(0.0), Constant(1.0)
 
 
