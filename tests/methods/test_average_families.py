@@ -57,7 +57,7 @@ def test_it_is_the_weighted_mean_of_the_models_of_select(formula, options):
             found.predict(DATA, scale), weights @ [m.predict(DATA, scale) for m in models], 0, 1e-5
         )
     coefs, errors = (
-        pd.DataFrame([getattr(model, name) for model in models], columns=found.coef.index).fillna(0)
+        pd.DataFrame([getattr(model, name) for model in models], columns=found.coef.index).fillna(0).to_numpy()
         for name in ("coef", "std_errors")
     )
     np.testing.assert_allclose(found.coef, weights @ coefs, atol=1e-5)
@@ -98,12 +98,8 @@ def test_sampling_agrees_with_the_sum_within_its_stated_error(arguments, options
     assert (abs(sampled.inclusion - exact.inclusion) <= 4 * sampled.inclusion_error + 0.002).all()
     assert sampled.inclusion_error.max() < 0.04
     assert (abs(sampled.coef - exact.coef) <= 4 * sampled.coef_error + 0.1 * exact.std_errors).all()
-    np.testing.assert_allclose(
-        sampled.predict(arguments[isinstance(arguments[0], str)]),
-        exact.predict(arguments[isinstance(arguments[0], str)]),
-        0.05,
-        0.05,
-    )
+    new = DATA if isinstance(arguments[0], str) else arguments[0]
+    np.testing.assert_allclose(sampled.predict(new), exact.predict(new), 0.05, 0.05)
     assert list(sampled.shares) == sorted(sampled.shares, reverse=True)
     assert "not proven best" in " ".join(str(sampled).split())
 
@@ -134,7 +130,7 @@ def test_a_main_effect_is_the_one_at_its_partners_means():
     np.testing.assert_allclose(found.table().iloc[:, 1:], by_hand.table().iloc[:, 1:])
 
 
-@pytest.mark.parametrize(("case", "expected"), BMS.groupby(["g", "prior", "keep"]))
+@pytest.mark.parametrize(("case", "expected"), list(BMS.groupby(["g", "prior", "keep"])))
 def test_zellners_prior_agrees_with_bms(case, expected):
     g, prior, keep = case
     options = {"g": g if g.isalpha() else float(g), "prior": None if prior == "uniform" else "beta-binomial"}

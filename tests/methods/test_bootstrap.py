@@ -6,6 +6,7 @@ import pytest
 
 import regselect as rs
 from benchmarks.problems import design
+from regselect.linear.all_models.by_size import BySize
 from regselect.theory.checks import generator
 
 CARS = rs.datasets.mtcars()
@@ -121,6 +122,9 @@ def test_tiny_data_and_a_users_criterion():
         ({"cluster": np.ones(32)}, "one cluster"),
         ({"cluster": "cyll"}, "Did you mean 'cyl'"),
         ({"resample": "residual"}, "Did you mean 'residuals'"),
+        ({"resample": "residuals", "family": "gamma"}, "cannot move to another row"),
+        ({"cluster": ["cyl", "gear"]}, "one kind of cluster"),
+        ({"criterion": "wald"}, "cannot be repeated"),
         ({"time_limit": 0}, "time limit"),
     ],
 )
@@ -142,3 +146,39 @@ def test_a_lost_level_is_left_out_whether_or_not_its_factor_is_chosen():
     found = rs.bootstrap("mpg ~ wt + C(carb)", CARS, draws=40, seed=3)
     lost = [not (CARS["carb"].iloc[plain(rng)] == 6).any() for rng in streams(3, 40)]
     assert found.coef_draws["C(carb)[T.6]"].isna().tolist() == lost
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_choosing_for_many_resamples_at_once_changes_nothing(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    n, p = rng.choice([22, 40, 200]), rng.integers(1, 14)
+    x, y = design(rng.choice(["ar", "eq", "weak"]), p, seed, n)
+    options = {
+        "criterion": ["sawa", "aic", "ebic", "cp", "gcv", 0.3][seed % 6],
+        "intercept": seed % 5 > 0,
+        "weights": rng.uniform(1, 3, n),
+        "max_size": rng.integers(1, p + 1),
+        **[{}, {"resample": "residuals", "min_size": 1}, {"cluster": rng.integers(15, size=n)}, {"keep": "x0"}][
+            seed % 4
+        ],
+    }
+    quick = rs.bootstrap(x + 100, y, draws=15, seed=seed, **options)
+    monkeypatch.setattr(BySize, "of", lambda *_: None)
+    slow = rs.bootstrap(x + 100, y, draws=15, seed=seed, **options)
+    np.testing.assert_allclose(quick.coef_draws, slow.coef_draws, rtol=1e-6, atol=1e-9)
+
+
+def test_a_resample_that_separates_has_infinite_coefficients():
+    data = pd.DataFrame({"y": [0, 1] * 20 + [1] * 9 + [0], "rare": [0] * 40 + [1] * 10})
+    found = rs.bootstrap("y ~ rare", data, family="binomial", draws=20, seed=0)
+    assert found.coef_draws["rare"].max() == found.intervals(method="percentile").loc["rare", "upper"] == np.inf
+    assert found.std_errors.isna().tolist() == [False, True]
+    assert np.isfinite(found.intervals()).all(axis=None)
+    assert "separation" in found.notes[-1]
+
+
+def test_the_report_names_a_long_winner():
+    x, y = design("iid", 26, seed=0, n=300)
+    data = pd.DataFrame(x).add_prefix("a_rather_long_name_").assign(y=y)
+    found = rs.bootstrap("y ~ .", data, draws=3, seed=0)
+    assert found.best.formula in found.sections()[0]

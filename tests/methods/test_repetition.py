@@ -10,7 +10,9 @@ import pytest
 
 import regselect as rs
 from benchmarks.problems import design
+from regselect.methods import wide
 from regselect.methods.progress import ProgressDisplay
+from tests.methods.test_average_families import DATA
 
 X, Y = design("eq", 22, seed=0, n=70)
 CALLS = {
@@ -18,7 +20,13 @@ CALLS = {
     "sample": partial(rs.average, X[:, :9], Y, draws=2000),
     "bootstrap": partial(rs.bootstrap, X[:, :8], Y, draws=150),
     "simulate": partial(rs.simulate, X[:, :6], X[:, 0], sd=1, draws=3000),
-    "simulate by search": partial(rs.simulate, X, X[:, 0], sd=1, draws=20, criterion="schwarz"),
+    "simulate by search": partial(rs.simulate, X, X[:, 0], sd=1, draws=20, criterion="schwarz", requires={"x1": "x0"}),
+}
+OTHER_FAMILIES = {
+    "logistic sample": partial(rs.average, "yes ~ a + b + g", DATA, family="binomial", draws=100),
+    "Poisson bootstrap": partial(rs.bootstrap, "events ~ a + b | g", DATA, family="poisson", draws=6),
+    "gamma simulate": partial(rs.simulate, "cost ~ a + b", DATA, truth="cost ~ a", family="gamma", draws=6),
+    "validate": partial(rs.validate, "yes ~ a + b", DATA, family="binomial", folds=3),
 }
 
 
@@ -30,13 +38,14 @@ def client():
         yield client
 
 
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("name", CALLS | OTHER_FAMILIES)
 def test_one_seed_gives_one_result(name, client):
-    expected = CALLS[name](seed=5, threads=1).table()
+    call = (CALLS | OTHER_FAMILIES)[name]
+    expected = call(seed=5, threads=1).table()
     with ThreadPoolExecutor(3) as pool:
         for options in {"threads": 2, "seed": np.random.default_rng(5)}, {"executor": pool}, {"executor": client}:
-            pd.testing.assert_frame_equal(CALLS[name](**{"seed": 5} | options).table(), expected, check_exact=True)
-    assert CALLS[name](seed=6).table().equals(expected) == (name == "sum")
+            pd.testing.assert_frame_equal(call(**{"seed": 5} | options).table(), expected, check_exact=True)
+    assert call(seed=6).table().equals(expected) == (name == "sum")
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -58,3 +67,22 @@ def test_ctrl_c_keeps_what_is_done(name, threads, monkeypatch):
         found = CALLS[name](draws=1_000_000 if name in ("sample", "bootstrap") else 200_000, threads=threads)
         assert 2 <= found.draws < 200_000
     assert "stopped" in found.notes[-1]
+
+
+@pytest.mark.parametrize("run", [rs.average, rs.bootstrap, rs.simulate, rs.validate])
+def test_wide_data_gets_a_capped_answer_that_says_what_is_proven(run, monkeypatch):
+    monkeypatch.setattr(wide, "SECONDS", 0.2)
+    monkeypatch.setattr("regselect.methods.validate._STEPS", 0)
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((60, 200))
+    mean = 2 * x[:, :3].sum(axis=1)
+    if run is rs.simulate:
+        found = run(x, mean, sd=1, criterion="auto", seed=0)
+        assert found.true_terms == ("x0", "x1", "x2")
+    else:
+        found = run(x, mean + rng.standard_normal(60), seed=0)
+    if hasattr(found, "inclusion"):
+        assert found.inclusion[:3].min() > 0.9
+    words = " ".join(str(found).split())
+    assert "up to size" in words
+    assert "not proven best" in words

@@ -6,9 +6,13 @@ import pytest
 
 import regselect as rs
 from regselect import theory
+from regselect.design import Rows
+from regselect.families import family_named
+from regselect.families.distributions import distribution_of
 from regselect.linear.all_models.by_size import BySize
 from regselect.linear.all_models.responses import _ModelList
 from regselect.methods.truth import ERRORS
+from tests.methods.test_average_families import DATA
 
 CARS = rs.datasets.mtcars()
 
@@ -137,3 +141,57 @@ def test_bad_input(options, message):
 def test_a_model_brings_its_own_design():
     with pytest.raises(rs.RegselectError, match="brings its own"):
         rs.simulate(rs.select("mpg ~ wt + hp", CARS).best, keep="hp")
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "variance"),
+    [
+        ("hits ~ a + b + g", {"trials": "trials"}, lambda mean, model: mean * (1 - mean) / DATA["trials"]),
+        ("events ~ a + b + offset(log(years))", {"family": "poisson"}, lambda mean, model: mean),
+        ("events ~ a + b | g", {"family": "poisson"}, lambda mean, model: mean),
+        ("events ~ a + b", {"family": "negbin"}, lambda mean, model: mean + mean**2 / model.theta),
+        ("cost ~ a + b", {"family": "gamma"}, lambda mean, model: model.variance * mean**2),
+    ],
+)
+def test_other_families_agree_with_a_loop_over_select(formula, options, variance, monkeypatch):
+    truth, drawn = rs.fit(formula.replace(" + b", ""), DATA, **options), []
+    distribution, mean = distribution_of(family_named(truth.family)), truth.predict(DATA)
+    draw = distribution.draw
+    monkeypatch.setattr(distribution, "draw", lambda *given: drawn.append(draw(*given)) or drawn[-1])
+    study = rs.simulate(formula, DATA, truth=truth.formula, criterion=["aic", 0.5], draws=3, seed=0, **options)
+    assert (study.true_terms, study.attainable, study.family) == (truth.terms, True, truth.family)
+    for number, y in enumerate(drawn[1:]):  # the first is the one that the criteria are settled on
+        data = DATA.assign(**{formula.split()[0]: y})
+        for name, model in rs.select(formula, data, criterion=["aic", 0.5], **options).winners.items():
+            error = np.mean(variance(mean, truth) + (model.predict(DATA) - mean) ** 2)
+            record = study.records().loc[(name, number), ["size", "score", "prediction_error"]]
+            assert record.tolist() == pytest.approx([model.size, model.score(name), error], rel=1e-5)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "negbin", "gamma"])
+def test_each_family_draws_its_stated_mean_and_variance(family):
+    distribution, mean = distribution_of(family_named(family)), np.full(40_000, 0.3)
+    rows = Rows(np.empty((len(mean), 0)), mean, None, pd.RangeIndex(len(mean)))
+    y = distribution.draw(np.random.default_rng(0), mean, rows, 0.9)
+    assert agrees(y, 0.3)
+    assert agrees((y - 0.3) ** 2, distribution.variance(mean, rows, 0.9)[0])
+
+
+def test_a_fitted_truth_brings_its_family():
+    model, common = rs.fit("yes ~ a", DATA, family="binomial", link="probit"), {"draws": 5, "seed": 0}
+    expected = rs.simulate(DATA[["a"]], model.predict(DATA), family="binomial", link="probit", **common).table()
+    for study in rs.simulate(model, **common), rs.simulate("yes ~ a", DATA, truth=model, **common):
+        pd.testing.assert_frame_equal(study.table(), expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"truth": "am ~ wt", "sd": 1}, "mean fixes the spread"),
+        ({"truth": "am ~ wt", "errors": "t5"}, "family gives the distribution"),
+        ({}, "out of the reach of logistic"),
+    ],
+)
+def test_bad_input_for_other_families(options, message):
+    with pytest.raises(rs.RegselectError, match=message):
+        rs.simulate("am ~ wt + hp", CARS, family="binomial", **options)

@@ -43,11 +43,11 @@ class FullModel:
     ) -> Self:
         """`block` is 1, or the number of consecutive rows whose errors may be related."""
         layout, n = design.layout, design.n_obs
-        if (rank := likelihood.problem.full_rank) >= n:
-            raise NoIntervals(f"the full model has {count(rank, 'coefficient')} for {count(n, 'row')}")
+        if likelihood.problem.full_rank >= n:
+            raise NoIntervals(f"the model with every term has too many coefficients for {count(n, 'row')}")
         fit = likelihood.full_fit
         if fit.infinite and len(fit.infinite) == len(fit.beta):
-            raise NoIntervals("the full model predicts the response perfectly (separation)")
+            raise NoIntervals("the model with every term predicts the response perfectly (separation)")
         found = [covariance(design, family, fit, Errors(), quasi)]
         if errors.robust:
             found.append(covariance(design, family, fit, errors))

@@ -112,7 +112,7 @@ def bootstrap(
     scheme = scheme_for(design, task.family, task.likelihood, resample, block and int(block))
     best, proven, proven_size = _choice_on_the_data(task)
 
-    shortcut = None if task.capped else batched_resamples(goal_of(task), settings.variance, design, task.likelihood)
+    shortcut = batched_resamples(goal_of(task), settings.variance, design, task.likelihood)
     job = _Resampling(scheme, Resampler.of(design, task.family), selector, shortcut, int(rng.integers(2**63)))
     size = shortcut.batch_size if shortcut else 1
     starts = range(0, draws, size)

@@ -24,8 +24,8 @@ from regselect.search.repetition import Deadline, Picks, Stopped
 from regselect.wording import count
 
 DRAWS = 1000  # by default
-_FEWEST_DRAWS = 20  # by default, however wide the data
-_STEPS = 2  # of the exact search, for each draw from wide data
+_FEWEST_DRAWS, _MOST_DRAWS = 20, 200  # by default, for wide data
+_PROVABLE_TERMS, _STEPS = 35, 20  # with no more terms, so many steps of the exact search nearly always end it
 
 
 def require_room(cells: int, what: str, remedy: str) -> None:
@@ -56,21 +56,22 @@ def search_once(goal: Ranking, steps: int | None, resources: Resources) -> Outco
 
 def default_draws(task: Task) -> int:
     """For wide data, as many as take a few seconds, by an estimate that is the same on every machine."""
-    if not task.capped:
-        return DRAWS
     problem = task.problem
+    if not task.capped or len(problem.free) <= _PROVABLE_TERMS:
+        return DRAWS
     cells = problem.n_free * problem.rows_per_fit
-    seconds = (0.005 + 1e-9 * cells * (problem.n_obs + 300)) * math.sqrt(len(task.criteria))
-    return int(np.clip(round(wide.SECONDS / seconds, -1), _FEWEST_DRAWS, DRAWS))
+    seconds = (0.01 + 1e-9 * cells * (problem.n_obs + 300)) * math.sqrt(len(task.criteria))
+    return int(np.clip(round(wide.SECONDS / seconds, -1), _FEWEST_DRAWS, _MOST_DRAWS))
 
 
 def unproven_remarks(n_unproven: int, n_all: int, noun: str) -> list[str]:
     """A note on the searches of wide data that were cut short, if any were."""
     if not n_unproven:
         return []
+    some = f"in {n_unproven:,} of {count(n_all, noun)} " if n_unproven < n_all else ""
     return [
-        f"With so many columns each {noun} gets a short search. Its winner is the best found, and in {n_unproven:,} of "
-        f"{count(n_all, noun)} it is not proven best. With {option('max_size')} every search runs to its proof."
+        f"With so many columns each {noun} gets a short search. Its winner is the best found, and {some}it is not "
+        f"proven best. With {option('max_size')} every search runs to its proof."
     ]
 
 
@@ -92,7 +93,8 @@ class Selector:
                 "data. Choose another, or see how it predicts with validate."
             )
         sizes = task.min_size, task.max_size
-        return cls(task.family, task.criteria, task.options.variance, sizes, _STEPS if task.capped else None)
+        steps = _STEPS if len(task.problem.free) <= _PROVABLE_TERMS else 0
+        return cls(task.family, task.criteria, task.options.variance, sizes, steps if task.capped else None)
 
     def __call__(self, likelihood: Likelihood, deadline: Deadline) -> Picks:
         """Each criterion's winner, for one data set."""

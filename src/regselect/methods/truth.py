@@ -146,7 +146,9 @@ def _of_table(formula: str | None, data: Any, truth: Any, options: Options) -> T
     if truth is None:
         return Truth(design, family, family.observed(rows), math.nan)
     if isinstance(truth, str):
-        source = build_design(truth, data, replace(options, response=None, keep=(), requires=None).specification)
+        trials = None if truth.lstrip().startswith("cbind(") else options.trials  # as a fitted model's formula has it
+        unconstrained = replace(options, response=None, keep=(), requires=None, trials=trials)
+        source = build_design(truth, data, unconstrained.specification)
         response, own = source.response, source.all_rows()
         mean, sd = _fitted(Rival(source, tuple(range(len(source.terms))), family))
         mean = pd.Series(mean, own.positions).reindex(rows.positions).to_numpy()

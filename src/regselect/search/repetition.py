@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from regselect.criteria import Criterion, Sample
-from regselect.search.resources import Clock, Resources
+from regselect.search.resources import Clock, Progress, Resources
 from regselect.search.workers import run_in_order
 
 _TASK_SECONDS = 0.1
@@ -58,18 +58,21 @@ class Deadline:
     def _after(seconds: float) -> "Deadline":
         return Deadline(Clock(Resources(seconds)))
 
-    def check(self, *_: object) -> None:
+    def check(self) -> None:
         """Raise `Stopped` if time is up."""
         if not self.clock.remaining:
             raise Stopped
-        if self.on_wait:
-            self.on_wait()
 
     def resources(self) -> Resources:
         """What one of the job's searches may use."""
         self.check()
         left = self.clock.remaining
-        return Resources(left if left < math.inf else None, threads=1, on_progress=self.check)
+        return Resources(left if left < math.inf else None, threads=1, on_progress=self._waiting)
+
+    def _waiting(self, _: Progress) -> None:
+        self.check()
+        if self.on_wait:
+            self.on_wait()
 
 
 def repeat(

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from regselect.results.uncertainty import Uncertainty
 
 _HEADINGS = {"coef": "estimate", "std_error": STD_ERROR, "n_coefs": "k", "lower": "lower 95%", "upper": "upper 95%"}
-_MOST_PRINTED = 60  # coefficients
+_MOST_PRINTED = 50  # coefficients
 
 
 def outline(found: "Uncertainty", answer: Outline, estimates: str) -> Outline:
@@ -50,8 +50,9 @@ def _coefficients(found: "Uncertainty", estimates: str) -> Outline:
     design, full = found.scoring.design, found._full
     table, hidden = without_wide_terms(found.table().drop(columns="term"), design.encoder)
     if len(table) > _MOST_PRINTED:
-        table = table[table["inclusion"].rank(method="first", ascending=False) <= _MOST_PRINTED]
-        hidden = sentences(hidden, f"Only the {_MOST_PRINTED} with most inclusion are shown; coef and --json have all.")
+        leading = table["inclusion"].rank(method="first", ascending=False) <= _MOST_PRINTED // 2
+        table = table[leading | table.index.isin(found.best.coef.index)]
+        hidden = sentences(hidden, "Coefficients with little inclusion are not shown; coef and --json have them.")
     intervals = centred = scale = ""
     if isinstance(full, str):
         table = table.drop(columns=["lower", "upper"])

@@ -79,4 +79,5 @@ class Chains:
             log_weights[wanted] = np.fmax(
                 weighting.log_weights(members[wanted], *problem.refit(members[wanted])), -np.inf
             )
-        return log_weights
+        # A fit's last digits depend on what was fitted before it, and so on the threads. The draws must not.
+        return np.where(abs(log_weights) < 1e9, log_weights.clip(-1e9, 1e9).round(6), log_weights)
