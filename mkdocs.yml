@@ -24,6 +24,7 @@ nav:
       - time-series.md
       - compare.md
       - uncertainty.md
+      - validate.md
       - simulate.md
       - saving.md
       - workflow.md

@@ -96,6 +96,16 @@ def test_rows_whose_level_the_training_rows_lack_are_left_out(formula):
     assert (found.n_tested, "2 held-out rows" in found.notes[-1]) == (30, True)
 
 
+@pytest.mark.parametrize(("response", "family"), [("y", "gaussian"), ("events", "poisson")])
+def test_the_effects_of_held_out_clusters_are_fitted_to_their_own_rows(response, family):
+    found = rs.validate(f"{response} ~ a | firm", DATA, family=family, cluster="firm", folds=3, seed=0)
+    training, test = DATA[found.folds != 1], DATA[found.folds == 1]
+    slope = rs.fit(f"{response} ~ a | firm", training, family=family).coef["a"]
+    deviance = rs.fit(f"{response} ~ C(firm)", test, family=family, offset=slope * test["a"]).deviance
+    assert found.records().loc[("full", 1), "error"] == pytest.approx(deviance / len(test), rel=1e-6)
+    assert any("within levels" in note for note in found.notes)
+
+
 def test_auto_is_settled_in_each_fold():
     found = rs.validate("mpg ~ wt * hp + C(carb) + qsec", CARS, folds=4, seed=1)
     chosen = [rs.select("mpg ~ wt * hp + C(carb) + qsec", CARS[found.folds != fold]) for fold in range(1, 5)]
@@ -118,7 +128,7 @@ def test_the_result_pickles_and_prints(tmp_path):
         ("mpg ~ wt", {"rolling": "yes"}, "True or False"),
         ("mpg ~ wt", {"cluster": ["cyl", "gear"]}, "one kind only"),
         ("mpg ~ wt", {"cluster": np.ones(32)}, "one cluster"),
-        ("mpg ~ wt | carb", {"cluster": "carb"}, "cannot be predicted"),
+        ("mpg ~ wt + C(carb)", {"cluster": "carb"}, "cannot be predicted"),
         ("mpg ~ wt", {"time_limit": 0}, "time limit"),
         ("mpg ~ . + wt:hp + C(carb) + poly(qsec, 3)", {"folds": 2, "criterion": "cp"}, "training rows of fold 1 of 2"),
     ],

@@ -16,7 +16,7 @@ from regselect.linear.all_models.regressors import Regressors
 from regselect.linear.least_squares import LeastSquares
 
 _MOST_INFLATION = 1e6  # of a variance by collinearity; past it, cross products would lose too many digits
-_CELLS_AT_ONCE, _MOST_PRODUCTS = 1 << 16, 1 << 23
+_CELLS_AT_ONCE, _MOST_PRODUCTS = 1 << 16, 1 << 20
 
 
 class Fits(NamedTuple):
@@ -39,7 +39,7 @@ def fitter_for(family: Family, design: Design, likelihood: Likelihood) -> Fitter
         return Fitter(partial(_least_squares, Regressors.of(likelihood.triangle, likelihood.layout)), 2e-6)
     n, width, problem = design.n_obs, len(design.column_names) + 1, likelihood.problem
     one_by_one = 1.5e-3 + 1e-7 * n * width
-    if isinstance(likelihood, GlmLikelihood) and isinstance(family, Generalised) and n * width**2 <= _MOST_PRODUCTS:
+    if isinstance(likelihood, GlmLikelihood) and isinstance(family, Generalised):
         batched = _Batched.of(family, design.all_rows(), likelihood)
         share = 1 - 0.5 ** (batched.suspect.sum() + problem.n_free - problem.max_rank)
         return Fitter(batched.fit_each, 4e-5 + share * one_by_one)
@@ -118,8 +118,9 @@ class _Batched:
         """Each model's deviance, Z'WZ, Z'W(η − offset) and Pearson statistic."""
         problem, family, rows, (n, width) = self.likelihood.problem, self.family, self.rows, self.z.shape
         fitter, start, (i, j) = problem.fitter(), problem.null.beta, np.triu_indices(width)
-        products, prior, parts = self.z[:, i] * self.z[:, j], prior_weights(rows), []
-        for batch in np.array_split(members, -(-len(members) // max(_CELLS_AT_ONCE // n, 8))):
+        products = self.z[:, i] * self.z[:, j] if n * len(i) <= _MOST_PRODUCTS else None
+        prior, parts = prior_weights(rows), []
+        for batch in np.array_split(members, -(-len(members) // max(_CELLS_AT_ONCE // n, 1))):
             (deviance, theta), scores = np.empty((2, len(batch))), np.zeros((len(batch), n))
             for at, model in enumerate(batch):
                 deviance[at], beta, theta[at] = fitter.fit(model, start)
@@ -131,7 +132,10 @@ class _Batched:
             precision = np.divide(prior, variance, out=np.zeros(eta.shape), where=variance > 1e-300)
             weights = precision * slope * slope
             pearson = (precision * np.square(family.observed(rows) - mean)).sum(axis=1)
-            parts.append((deviance, weights @ products, (weights * scores) @ self.z, pearson))
+            packed = (
+                [((self.z.T * each) @ self.z)[i, j] for each in weights] if products is None else weights @ products
+            )
+            parts.append((deviance, packed, (weights * scores) @ self.z, pearson))
         deviance, packed, right, pearson = map(np.concatenate, zip(*parts, strict=True))
         information = np.empty((len(members), width, width))
         information[:, i, j] = information[:, j, i] = packed

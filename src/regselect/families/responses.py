@@ -74,6 +74,8 @@ class _FamilyResponses:
         family, distribution, design = self.family, distribution_of(self.family), self._with(y)
         likelihood, layout = family.likelihood(design), design.layout
         picks, weights = search(likelihood), self.rows.weights
+        if np.isnan(picks.scores).any():  # as when the response is constant
+            return picks, picks.scores, picks.scores
         noise, theta = distribution.variance(self.mean, self.rows, self.sd), self.sd**-2 if self.sd else math.inf
         models, model_of = np.unique(picks.members[:, 0], axis=0, return_inverse=True)
         measures = np.empty((len(models), 2))

@@ -51,8 +51,11 @@ class _FitAverager(Averager):
     weighs_own_fits: bool  # whether the weights go by the deviances that the estimator gives
     nonlinear: bool  # whether a prediction needs each model's coefficients, and not just their mean
 
-    most_seconds = 12.0
     fewest_draws = 1600
+
+    @property
+    def most_seconds(self) -> float:
+        return max(12.0, 1.5 * self.fewest_draws * self.seconds_per_model)  # sampling would fit as many
 
     def summation(self, seconds: float) -> Summation | None:
         terms = np.arange(len(self.weighting.goal.problem.free))

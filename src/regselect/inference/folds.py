@@ -15,6 +15,8 @@ from regselect.families.fast_paths import validates_in_one_pass
 from regselect.likelihood import Fit
 from regselect.linear.folds import reduce_folds, splits
 
+_SWEEPS = 100  # over several factors, to fit their effects to the test rows
+
 
 class Fold(NamedTuple):
     training: Design
@@ -37,15 +39,30 @@ def folds_of(design: Design, family: Family, fold_of: np.ndarray, *, rolling: bo
             for triangle, n_tested, weight, loss in splits(reductions, rolling):
                 yield Fold(replace(design, triangle=triangle, _source=None), n_tested, 0, weight, loss)
             return
+    nested = nested_factors(design, fold_of)
     for training, test in _masks(fold_of, rolling):
-        yield _fold(design, family, training, test)
+        yield _fold(design, family, training, test, nested)
 
 
-def linear_predictor(family: Family, fit: Fit, design: Design, rows: Rows, codes: Sequence[np.ndarray]) -> np.ndarray:
-    """η of a fit to a design, at raw rows that have these levels of its absorbed factors."""
+def nested_factors(design: Design, fold_of: np.ndarray) -> list[int]:
+    """The absorbed factors whose every level lies in one fold. Their effects can be fitted only to the test rows."""
+    nested = []
+    for factor, codes in enumerate(design.absorbed.codes if design.absorbed else ()):
+        fold_of_level = np.empty(codes.max() + 1, dtype=fold_of.dtype)
+        fold_of_level[codes] = fold_of
+        if np.array_equal(fold_of_level[codes], fold_of):
+            nested.append(factor)
+    return nested
+
+
+def linear_predictor(
+    family: Family, fit: Fit, design: Design, rows: Rows, codes: Sequence[np.ndarray], without: Sequence[int] = ()
+) -> np.ndarray:
+    """η of a fit to a design, at raw rows that have these levels of its absorbed factors, but for some of those."""
     eta = fit.linear_predictor(rows.x) + (0.0 if rows.offset is None else rows.offset)
-    for effects, own in zip(family.effects(fit, design) if codes else (), codes, strict=True):
-        eta += effects[own]
+    for factor, effects in enumerate(family.effects(fit, design) if codes else ()):
+        if factor not in without:
+            eta += effects[codes[factor]]
     return eta
 
 
@@ -55,7 +72,7 @@ def _masks(fold_of: np.ndarray, rolling: bool) -> Iterator[tuple[np.ndarray, np.
         yield fold_of < fold if rolling else fold_of != fold, fold_of == fold
 
 
-def _fold(design: Design, family: Family, training: np.ndarray, test: np.ndarray) -> Fold:
+def _fold(design: Design, family: Family, training: np.ndarray, test: np.ndarray, nested: Sequence[int]) -> Fold:
     learned, n_test = design.relearned(training), int(test.sum())
     rows = raw_rows(learned)
     if learned is not design:  # it lacks any row that lies outside the training rows' cut points
@@ -64,20 +81,30 @@ def _fold(design: Design, family: Family, training: np.ndarray, test: np.ndarray
         assert rows.positions is not None
         training, test = (np.isin(rows.positions, positions[mask]) for mask in (training, test))
     codes = learned.absorbed.codes if learned.absorbed else ()
+    shared = [own for factor, own in enumerate(codes) if factor not in nested]
     test = test.copy()
-    test[test] = ~_unseen(np.vstack([_cells(learned.encoder, rows.x), *codes]), training, test)
+    test[test] = ~_unseen(np.vstack([_cells(learned.encoder, rows.x), *shared]), training, test)
     taken, tested = learned.take(np.flatnonzero(training)), rows.take(np.flatnonzero(test))
     weights = np.ones(len(tested.y)) if tested.weights is None else tested.weights
-    loss = partial(_loss, family, taken, tested, weights, [own[test] for own in codes])
+    loss = partial(_loss, family, taken, replace(tested, weights=weights), [own[test] for own in codes], nested)
     return Fold(taken, len(weights), n_test - len(weights), float(weights.sum()), loss)
 
 
 def _loss(
-    family: Family, design: Design, rows: Rows, weights: np.ndarray, codes: Sequence[np.ndarray], fit: Fit
+    family: Family, design: Design, rows: Rows, codes: Sequence[np.ndarray], nested: Sequence[int], fit: Fit
 ) -> float:
-    mean = family.link.mean(linear_predictor(family, fit, design, rows, codes))
+    distribution, weights, observed = distribution_of(family), rows.weights, family.observed(rows)
+    assert weights is not None
+    mean = family.link.mean(linear_predictor(family, fit, design, rows, codes, without=nested))
+    for own in [codes[factor] for factor in nested] * (_SWEEPS if len(nested) > 1 else 1):
+        actual, expected, total = (np.bincount(own, weights * values)[own] for values in (observed, mean, 1.0))
+        mean = (
+            mean + (actual - expected) / total
+            if distribution.additive
+            else mean * actual / np.maximum(expected, 1e-300)
+        )
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        return float(weights @ distribution_of(family).loss(family.observed(rows), mean, rows, fit.theta))
+        return float(weights @ distribution.loss(observed, mean, rows, fit.theta))
 
 
 def _cells(encoder: Encoder, x: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The bootstrap of the whole selection."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -225,10 +226,9 @@ def _remarks(scheme: Scheme, found: list[_Draw], n_finished: int, draws: int, st
     if n_finished > len(found):
         yield f"Left out: {count(n_finished - len(found), 'resample')} with no model that the criterion could score."
     estimates = [draw.estimates for draw in found]
-    lost = np.isnan([each.coef for each in estimates]).any(axis=1) | [bool(each.blind) for each in estimates]
-    if lost.any():
+    if lost := sum(bool(each.blind) or math.isnan(each.coef.sum()) for each in estimates):
         yield (
-            f"{count(int(lost.sum()), 'resample')} lost a factor level, or otherwise could not estimate some "
+            f"{count(lost, 'resample')} lost a factor level, or otherwise could not estimate some "
             "coefficient. Each standard error uses the resamples that could."
         )
     if separated := sum(bool(each.infinite) for each in estimates):

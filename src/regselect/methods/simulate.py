@@ -36,7 +36,7 @@ _STEPS = 100  # of the search for the true model in wide data
 
 
 @public_and_seeded
-def simulate(
+def simulate(  # type: ignore[misc]  # `criterion` has another default here
     formula: Any = None,
     data: Any = None,
     *,

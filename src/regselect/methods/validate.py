@@ -15,7 +15,7 @@ from regselect.design import Design, build_design
 from regselect.errors import RegselectError, option
 from regselect.families import family_for
 from regselect.families.distributions import distribution_of
-from regselect.inference.folds import Fold, folds_of
+from regselect.inference.folds import Fold, folds_of, nested_factors
 from regselect.keywords import SearchKeywords
 from regselect.likelihood import Fit
 from regselect.methods.choosing import requested
@@ -101,7 +101,7 @@ def validate(
         n_obs=design.n_obs,
         n_tested=sum(fold.n_tested for fold in scores),
         proven=all(fold.proven for fold in scores),
-        notes=(*design.notes, *_remarks(scores, names, n_folds, stopped_by)),
+        notes=(*design.notes, *_nesting_remarks(design, fold_of), *_remarks(scores, names, n_folds, stopped_by)),
         _scoring=replace(whole.scoring, criteria={}),
         _records=records.set_index(["criterion", "fold"]),
         _weights=np.array([fold.weight for fold in tested.values()]),
@@ -170,10 +170,13 @@ def _score(fold: Fold, options: Options, started: float) -> _Scores | str:
     if not fold.n_tested:
         return _Scores({}, "", 0.0, 0, fold.n_unseen, False, True, None)
     task = Task.of(fold.training, options, started=started)
+    if not task.sample.null_deviance:
+        raise RegselectError("The response does not vary. It has too few events to hold some out.")
     groups: dict[int, list[Criterion]] = {}
     for criterion in task.criteria:
         groups.setdefault(id(task.likelihood_for(criterion)), []).append(criterion)
-    chosen, proven = {}, True
+    chosen: dict[str, tuple[int, ...]] = {}
+    proven = True
     with task.resources() as resources:
         for criteria in groups.values():
             outcome = search_once(goal_of(task, criteria), _STEPS if task.capped else None, resources)
@@ -219,9 +222,18 @@ def _too_few(stopped_by: str | None) -> RegselectError:
         )
     return RegselectError(
         "The held-out rows have levels of a factor that their training rows lack, so they cannot be predicted. That "
-        "happens when the clusters or periods that make the folds are also a term, or absorbed. Leave that factor out "
-        f"of the model, or split the rows at random: no {option('cluster')}, and {option('rolling', False)}."
+        "happens when the clusters or periods that make the folds are also a term. Leave that factor out, name it in "
+        f"{option('absorb')}, or split the rows at random: no {option('cluster')}, and {option('rolling', False)}."
     )
+
+
+def _nesting_remarks(design: Design, fold_of: np.ndarray) -> Iterator[str]:
+    if design.absorbed and (nested := nested_factors(design, fold_of)):
+        names = listing(design.absorbed.names[factor] for factor in nested)
+        yield (
+            f"No held-out level of {names} is among the training rows, so its effect is fitted to its own rows. The "
+            "errors are those within levels: they compare the models, but understate the error for a new level."
+        )
 
 
 def _remarks(scores: list[_Scores], names: list[str], n_folds: int, stopped_by: str | None) -> Iterator[str]:

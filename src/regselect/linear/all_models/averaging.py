@@ -29,7 +29,9 @@ _KNOTS = 1024
 class LinearAverager(Averager):
     regressors: Regressors
 
-    most_seconds = 60.0  # a sum over about 32 terms
+    @property
+    def most_seconds(self) -> float:
+        return 60.0  # a sum over about 32 terms
 
     @property
     def problem(self) -> LinearProblem:

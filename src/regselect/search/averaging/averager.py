@@ -20,10 +20,14 @@ _TASK_SECONDS = 0.05
 class Averager(ABC):
     weighting: Weighting
 
-    most_seconds: ClassVar[float]  # of one core: for a sum, and for sampling unless the user names the draws
     chains_per_task: ClassVar[int] = 1
     least_burn_in: ClassVar[int] = 0  # sweeps
     fewest_draws: ClassVar[int] = 0  # however precise the inclusion weights are
+
+    @property
+    @abstractmethod
+    def most_seconds(self) -> float:
+        """Of one core: for a sum, and for sampling unless the user names the draws."""
 
     @abstractmethod
     def summation(self, seconds: float) -> "Summation | None":
