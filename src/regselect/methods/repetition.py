@@ -1,6 +1,5 @@
 """What `bootstrap`, `simulate` and `validate` share: the selection of a task, made again on other data."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -60,7 +59,7 @@ def default_draws(task: Task) -> int:
     if not task.capped or len(problem.free) <= _PROVABLE_TERMS:
         return DRAWS
     cells = problem.n_free * problem.rows_per_fit
-    seconds = (0.01 + 1e-9 * cells * (problem.n_obs + 300)) * math.sqrt(len(task.criteria))
+    seconds = 0.01 + 1e-9 * cells * (problem.n_obs + 300)
     return int(np.clip(round(wide.SECONDS / seconds, -1), _FEWEST_DRAWS, _MOST_DRAWS))
 
 
