@@ -1,4 +1,4 @@
-"""Every stated limit. Each is well above real use; past it the input is refused before memory is spent on it."""
+"""Every stated limit. Unless it says otherwise, input past a limit is refused before memory is spent on it."""
 
 MAX_COLUMNS = 20_000
 """Columns of a file or frame."""
@@ -21,11 +21,29 @@ MAX_TERMS = 20_000
 MAX_FACTOR_CELLS = 50_000_000
 """Cells of the triangular factor, min(rows, columns) × columns: about 7,000 columns of X in tall data."""
 
+MAX_CELLS_IN_MEMORY = 500_000_000
+"""Rows × columns of X for whatever needs all rows at once: 4 GB."""
+
+MAX_DENSE_LEVELS = 3_000
+"""Absorbed levels, besides the largest factor's, whose normal equations are held dense, as leverages need them."""
+
+MAX_DEPTH = 100
+"""Operations nested within one expression or product of terms."""
+
 MAX_BASIS = 200
 """Columns of one polynomial or spline."""
 
 MAX_COMPARED = 200
 """Models in one comparison, whose every pair is checked for nesting."""
+
+MAX_ENCOMPASSED = 12
+"""Models in a comparison for which every pair gets the encompassing test. Past this, the pairs with the best do."""
+
+MAX_FORECAST_STEPS = 1_000
+"""Periods that one forecast runs ahead."""
+
+MAX_FORECAST_CELLS = 50_000_000
+"""Units × steps², the effects of each step's error on the later steps."""
 
 MAX_SATURATED = 10**11
 """Subsets that fit perfectly for want of rows, in a search with no size or time limit. No bound can rule them out."""

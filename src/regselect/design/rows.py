@@ -12,12 +12,10 @@ from regselect.design.encoding.coding import ColumnGroup, expand, slices
 from regselect.design.encoding.values import Values
 from regselect.design.scanning.passes import Scan
 from regselect.errors import RegselectError
+from regselect.limits import MAX_CELLS_IN_MEMORY
 from regselect.qr import Triangle
 from regselect.qr.aliasing import Relation
 from regselect.qr.rounding import impose
-
-MAX_CELLS_IN_MEMORY = 500_000_000
-"""Rows × columns of X for whatever needs all rows at once: 4 GB."""
 
 
 @dataclass(frozen=True, eq=False)

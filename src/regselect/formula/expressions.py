@@ -10,7 +10,8 @@ from regselect.errors import RegselectError, unknown
 from regselect.formula.functions import CONSTANTS, FUNCTIONS, TRUTHS, Kind, check_call, not_offered
 from regselect.formula.functions.lags import Panel
 from regselect.formula.spelling import quote, write
-from regselect.formula.syntax import MAX_DEPTH, Call, Column, Constant, Name, Node, parse, too_deep
+from regselect.formula.syntax import Call, Column, Constant, Name, Node, parse, too_deep
+from regselect.limits import MAX_DEPTH
 
 _IN_PYTHON = {"^": "**", "%%": "%", "%/%": "//", "{": "I"}
 _TESTS = ("is.na", ".isna", ".isnull", ".notna", ".notnull", "==", "!=", ".isin")

@@ -23,7 +23,7 @@ from regselect.formula.syntax import (
     too_deep,
 )
 from regselect.formula.terms import Formula, Term
-from regselect.limits import MAX_TERMS
+from regselect.limits import MAX_DEPTH, MAX_TERMS
 
 Terms = dict[frozenset[Variable], Term]  # an ordered set in which a:b is b:a
 

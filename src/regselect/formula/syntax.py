@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from regselect.errors import RegselectError
+from regselect.limits import MAX_DEPTH
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +36,6 @@ class Call:
 
 Node = Name | Column | Constant | Call
 
-MAX_DEPTH = 100
-"""Operations nested within one expression or product of terms."""
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _INFIX = (("~",), ("|",), ("&",), (), COMPARISONS, ("+", "-"), ("*", "/", "%", "//"), ("%in%", "%%", "%/%"), (":",))

@@ -11,12 +11,10 @@ from regselect.design.union import Span, Union, grouped_like
 from regselect.errors import RegselectError
 from regselect.inference.covariance import Covariance, covariance
 from regselect.inference.nested import NestedTest, deviance_test, wald_test
+from regselect.limits import MAX_ENCOMPASSED
 from regselect.methods.rivals import Rival
 from regselect.results.nesting import Encompassing, Nested
 from regselect.results.scoring import Scoring
-
-MOST_ENCOMPASSED = 12
-"""Models in a comparison for which every pair gets the encompassing test. Past this, the pairs with the best do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ class Pairs:
         for pair in self._comparable():
             smaller, larger = sorted(pair, key=lambda place: self.rivals[place].fit.rank)
             if not self.union.holds(spans[larger], spans[smaller]):
-                if len(self.rivals) <= MOST_ENCOMPASSED or best in pair:
+                if len(self.rivals) <= MAX_ENCOMPASSED or best in pair:
                     others.extend(self._encompassing(*pair))
             elif self.rivals[smaller].fit.rank < self.rivals[larger].fit.rank:
                 nested.append(self._nested(smaller, larger))

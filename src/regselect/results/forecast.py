@@ -13,14 +13,9 @@ from regselect.design import Batch, Encoder
 from regselect.errors import RegselectError
 from regselect.families.links import IDENTITY
 from regselect.formula import Evaluator, Variable, continuing, counting_periods, last_periods, solve
+from regselect.limits import MAX_FORECAST_CELLS, MAX_FORECAST_STEPS
 from regselect.results.estimates import Estimates
 from regselect.results.prediction import columns_of, error_loadings, linear_predictor
-
-MAX_STEPS = 1_000
-"""Periods that one forecast runs ahead."""
-
-MAX_FORECAST_CELLS = 50_000_000
-"""Units × steps², the effects of each step's error on the later steps."""
 
 
 def forecast(
@@ -159,8 +154,8 @@ class _Path:
 
 
 def _check_size(n_units: int, n_steps: int) -> None:
-    if not 1 <= n_steps <= MAX_STEPS:
-        raise RegselectError(f"A forecast can run from 1 to {MAX_STEPS:,} steps ahead, not {n_steps:,}.")
+    if not 1 <= n_steps <= MAX_FORECAST_STEPS:
+        raise RegselectError(f"A forecast can run from 1 to {MAX_FORECAST_STEPS:,} steps ahead, not {n_steps:,}.")
     if n_units * n_steps**2 > MAX_FORECAST_CELLS:
         raise RegselectError(
             f"{n_units:,} units and {n_steps:,} steps are past the limit of {MAX_FORECAST_CELLS:,} for "

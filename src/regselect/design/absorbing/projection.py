@@ -15,10 +15,7 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import splu
 
 from regselect.errors import RegselectError
-from regselect.limits import ALIAS_TOLERANCE
-
-MAX_DENSE_LEVELS = 3_000
-"""Absorbed levels, besides the largest factor's, for which S is held dense, as leverages need it."""
+from regselect.limits import ALIAS_TOLERANCE, MAX_DENSE_LEVELS
 
 _SMALL = 500  # levels of an S that is factorised at once
 _PATIENCE, _MOST_STEPS = 150, 20_000  # of conjugate gradients: before factorising is considered, and in all

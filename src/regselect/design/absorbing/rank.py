@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from regselect.design.absorbing.projection import MAX_DENSE_LEVELS, Projection, components, cross_table
+from regselect.design.absorbing.projection import Projection, components, cross_table
+from regselect.limits import MAX_DENSE_LEVELS
 
 _SPARE_PROBES, _MOST_PROBES = 5, 64
 
