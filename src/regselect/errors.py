@@ -47,10 +47,15 @@ def option(name: str, value: object = ...) -> str:
     return " ".join(f"--{flag} {shlex.quote(str(item))}" for item in (value if isinstance(value, list) else [value]))
 
 
+def option_name(name: str) -> str:
+    """An option as the subject of a sentence: `max_size` in Python, and `--max-size` on the command line."""
+    return option(name).removesuffix("=")
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> RegselectError:
     """The error for a name that does not exist, offering the nearest one that does."""
     names = list(known)
-    by_folded = {option.casefold(): option for option in names}
+    by_folded = {each.casefold(): each for each in names}
     nearest = get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
     if nearest:
         return RegselectError(f"Unknown {kind} {name!r}. Did you mean {by_folded[nearest[0]]!r}?")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from numbers import Real
 
-from regselect.errors import RegselectError, unknown
+from regselect.errors import RegselectError, option_name, unknown
 
 VARIANCES = {
     "unbiased": "unbiased, from the full model",
@@ -19,7 +19,9 @@ def require_variance(choice: object) -> None:
         if choice not in VARIANCES:
             raise unknown("variance", choice, VARIANCES)
     elif isinstance(choice, bool) or not (isinstance(choice, Real) and 0 < float(choice) < math.inf):
-        raise RegselectError(f"variance must be 'unbiased', 'ml', 'smallest' or a positive number, not {choice!r}.")
+        raise RegselectError(
+            f"{option_name('variance')} must be 'unbiased', 'ml', 'smallest' or a positive number, not {choice!r}."
+        )
 
 
 def estimate_variance(

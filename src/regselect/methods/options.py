@@ -15,7 +15,7 @@ from regselect.criteria import CONVENTIONS, CriterionLike
 from regselect.criteria.variance import require_variance
 from regselect.data import ReadOptions
 from regselect.design import Specification
-from regselect.errors import RegselectError, option, require_choice
+from regselect.errors import RegselectError, option, option_name, require_choice
 from regselect.families import family_named
 from regselect.inference.covariance import KINDS, Errors
 
@@ -156,7 +156,7 @@ class Options:
                 f"No model meets {option('min_size', self.min_size)} and {option('max_size', self.max_size)}."
             )
         if self.time_limit is not None and not (_is_number(self.time_limit) and self.time_limit >= 0):
-            raise RegselectError(f"time_limit must be a number of seconds, not {self.time_limit!r}.")
+            raise RegselectError(f"{option_name('time_limit')} must be a number of seconds, not {self.time_limit!r}.")
         require_variance(self.variance)
         require_choice("convention", self.convention, CONVENTIONS)
         for name, value in ("intercept", self.intercept), ("progress", self.progress or False):
@@ -180,7 +180,7 @@ def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> 
     """Refuse an option that is not a whole number in its range."""
     if not (isinstance(value, Integral) and _is_number(value) and least <= int(value) <= most):
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
-        raise RegselectError(f"{name} must be a whole number {span}, not {value!r}.")
+        raise RegselectError(f"{option_name(name)} must be a whole number {span}, not {value!r}.")
 
 
 def call_users(name: str, function: Callable[..., Any], **arguments: Any) -> Any:

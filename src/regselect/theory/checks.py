@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regselect.criteria.base import Values
-from regselect.errors import RegselectError
+from regselect.errors import RegselectError, option_name
 from regselect.limits import MAX_THEORY_COUNT
 
 
@@ -109,4 +109,6 @@ def generator(seed: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(np.random.default_rng(seed).integers(2**63, size=2))
     except (TypeError, ValueError) as error:
-        raise RegselectError(f"seed must be a whole number from 0 up, or a NumPy generator, not {seed!r}.") from error
+        raise RegselectError(
+            f"{option_name('seed')} must be a whole number from 0 up, or a NumPy generator, not {seed!r}."
+        ) from error

@@ -10,7 +10,7 @@ from scipy.special import fdtrc
 from regselect.criteria import CRITERIA, Criterion, CriterionLike, Sample, Sawa, automatic, resolve
 from regselect.criteria.custom import Function
 from regselect.criteria.variance import estimate_variance, require_variance
-from regselect.errors import RegselectError, unknown
+from regselect.errors import RegselectError, option, unknown
 from regselect.theory import checks
 from regselect.theory.pretest import PRETEST_POINTS
 
@@ -149,7 +149,7 @@ def full_model_sample(n: int, k: int, variance: str | float) -> Sample:
     """The sample in which a full model of k coefficients has an RSS of 1."""
     if not isinstance(variance, str) or variance == "smallest":
         raise RegselectError(
-            f"There is no single critical point with variance={variance!r}, as the choice then depends on more "
+            f"There is no single critical point with {option('variance', variance)}, as the choice then depends on more "
             "than F. Use 'unbiased' or 'ml', or compare(...).tests() for the decision on actual data."
         )
     require_variance(variance)

@@ -13,7 +13,7 @@ from regselect.inference.nested import NestedTest
 from regselect.results.base import Grid, Outline
 from regselect.results.descriptions.models import answer, details, separation_notes
 from regselect.results.descriptions.searches import CLEAR, CLOSE, gaps_in_aic_units
-from regselect.results.descriptions.settings import describe_scores, subject
+from regselect.results.descriptions.settings import describe_scores, subject, where_in_full
 from regselect.results.nesting import Nested
 from regselect.wording import capitalised, count, listing, sentences
 
@@ -214,7 +214,7 @@ def _tests(tests: Mapping[str, NestedTest], title: str, key: str, method: str) -
         return []
     lines = [f"{pair} {_outcome(test)}" for pair, test in islice(tests.items(), _MOST_TESTS)]
     rest = len(tests) - len(lines)
-    more = f"... and {rest:,} more, which {method} and --json give." if rest else ""
+    more = f"... and {rest:,} more, which {where_in_full(method)} gives." if rest else ""
     return [Grid(pd.DataFrame({title: lines})), more, sentences(key, _describe_tests(tests.values()))]
 
 
