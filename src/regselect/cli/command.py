@@ -112,7 +112,7 @@ def _outputs(args: Namespace) -> list[Output]:
     elif args.predict is not None:
         printed.append(Output(main, ".csv", lambda result: predictions.csv(result, args)))
     if printed[1:]:
-        raise RegselectError("Only one thing can be printed. Give the table a file, as in --csv ranking.csv.")
+        raise RegselectError(outputs.ONE_PRINTED)
     if args.inference and printed and not (args.json or args.report):
         raise RegselectError("--inference adds to the text, to --json and to --report, and this asks for none of them.")
     return beside + (printed or [_text(main)])

@@ -70,7 +70,7 @@ RUNNING: dict[str, Option] = {
     "threads": option("N", "the default is all cores", type=int),
     "executor": option("ADDRESS", "run on the Dask cluster whose scheduler is here"),
     "seed": option("N", "makes any random draws repeatable", type=int),
-    "progress": {"action": BooleanOptionalAction, "help": "show progress (the default in a terminal)"},
+    "progress": {"action": BooleanOptionalAction, "help": "show the progress of a long run (the default)"},
 }
 GROUPS = {"models": MODELS, "fitting": FITTING, "reading": READING, "running": RUNNING}
 OUTPUTS: dict[str, Option] = {

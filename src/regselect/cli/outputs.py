@@ -14,6 +14,8 @@ from regselect.errors import RegselectError
 STANDARD = "-"
 """In place of a path: standard input or output."""
 
+ONE_PRINTED = "Only one thing can be printed. Give the table a file, as in --csv ranking.csv."
+
 
 @dataclass(frozen=True)
 class Output:
@@ -31,7 +33,7 @@ def check(outputs: Sequence[Output], inputs: Sequence[str]) -> None:
     sources = [source for name in inputs for source in _files(name)]
     named = [files.output_path(out.path, out.extension, sources) for out in outputs if out.path != STANDARD]
     if len(outputs) - len(named) > 1:
-        raise RegselectError("Only one thing can be printed. Give the table a file, as in --csv ranking.csv.")
+        raise RegselectError(ONE_PRINTED)
     if any(files.same_file(*pair) and os.devnull not in map(str, pair) for pair in combinations(named, 2)):
         raise RegselectError("Two outputs name the same file. Give each its own.")
     for descriptor in _descriptors(sys.stdout):

@@ -11,6 +11,7 @@ from regselect import datasets
 from regselect.cli.commands import HOMES, load
 from regselect.cli.outputs import show
 from regselect.errors import RegselectError, unknown
+from regselect.wording import capitalised
 
 _FIRST_RUN = "datasets mtcars | regselect select - --response mpg"
 
@@ -71,7 +72,7 @@ def build(names: Iterable[str] = HOMES) -> ArgumentParser:
 
 def _help(summary: str, examples: Iterable[str]) -> dict[str, Any]:
     return {
-        "description": f"{summary[0].upper()}{summary[1:]}.",
+        "description": f"{capitalised(summary)}.",
         "epilog": "examples:" + "".join(f"\n  regselect {example}" for example in examples),
         "formatter_class": RawDescriptionHelpFormatter,
         "allow_abbrev": False,

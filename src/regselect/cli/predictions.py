@@ -32,12 +32,12 @@ def add_arguments(group: Any) -> None:
 
 def check(args: Namespace) -> None:
     """Refuse a file that is missing, or an option that would do nothing, before a search that may be long."""
-    new = args.predict
-    if new is None and (idle := [name for name in ("id", "interval", "scale") if name in args]):
+    new, idle = args.predict, [name for name in ("id", "interval", "scale") if name in args]
+    if new is None and idle:
         raise RegselectError(f"--{idle[0]} applies to predictions. Add --predict NEW.csv, or leave it out.")
     if new not in (None, STANDARD) and not os.path.exists(os.path.expanduser(new)):
         raise RegselectError(f"Cannot predict from {new!r}: there is no such file. Check the path.")
-    if "forecast" in args and (idle := [name for name in ("id", "interval", "scale") if name in args]):
+    if "forecast" in args and idle:
         raise RegselectError(f"--forecast gives each row's response, with bounds for it. Leave out --{idle[0]}.")
     if "level" in args and not (_interval(args) or args.inference):
         raise RegselectError("--level applies to bounds. Ask for some, as with --interval mean, or leave it out.")

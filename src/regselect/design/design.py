@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from regselect.design.absorbing.absorbed import Absorbed
 from regselect.design.encoding.encoder import Encoder
@@ -42,9 +43,10 @@ class Design:
         """What turns new rows into X."""
         return self._encoder or Encoder.of_columns(self.response, self.terms, self.layout.intercept)
 
-    @property
-    def has_rows(self) -> bool:
-        return self._source is not None
+    def column_spreads(self) -> pd.Series:
+        """The standard deviation of each column of X, by name."""
+        r = self.triangle.r
+        return pd.Series(np.linalg.norm(r[1:, 1:-1], axis=0) / abs(r[0, 0]), index=self.column_names)
 
     def rows(self) -> Iterator[Rows]:
         """Another pass over the rows used. If they are no longer the same, it raises before it ends."""

@@ -1,5 +1,6 @@
 """What a family is."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -12,12 +13,12 @@ from regselect.criteria import Criterion, Sample
 from regselect.criteria.catalog import BY_NAME
 from regselect.criteria.custom import Function
 from regselect.design import Design, Rows
-from regselect.errors import RegselectError
+from regselect.errors import RegselectError, option
 from regselect.families.links import Link
 from regselect.layout import Layout
 from regselect.likelihood import Fit, Likelihood
 from regselect.theory import CriticalValue
-from regselect.wording import count, listing
+from regselect.wording import count, listing, sentences
 
 
 class Working(NamedTuple):
@@ -44,6 +45,7 @@ class Family(ABC):
     check_plot: ClassVar[str]  # the kind of plot that shows how well a model fits
     continuous: ClassVar[bool] = False  # whether its likelihood is a density, and not a probability
     precision_weights: ClassVar[bool] = False  # whether a weight divides a row's variance, or multiplies its loglik
+    least_squares: ClassVar[bool] = False  # whether its deviance is the residual sum of squares
     absorbs: ClassVar[bool] = False  # whether it can have absorbed effects
 
     @property
@@ -162,6 +164,17 @@ class Family(ABC):
     @abstractmethod
     def to_statsmodels(self, fit: Fit, x: pd.DataFrame, y: pd.Series, rows: Rows) -> Any:
         """The same model as fitted statsmodels results."""
+
+
+def estimated_dispersion(pearson: float, spare: int) -> tuple[float, float]:
+    """Pearson's statistic over its degrees of freedom, and those; NaN if there are none."""
+    return (pearson / spare, spare) if spare > 0 else (math.nan, math.nan)
+
+
+def refuse_trials(design: Design, advice: str = "") -> None:
+    """For a family other than the binomial."""
+    if design.has_trials:
+        raise RegselectError(sentences(f"Successes out of trials need {option('family', 'binomial')}.", advice))
 
 
 def why_extended(sample: Sample) -> str:

@@ -11,8 +11,9 @@ from scipy.special import nbdtrik, ndtr
 from regselect.criteria import Criterion, Sample
 from regselect.criteria.catalog import BY_NAME
 from regselect.design import Design, Rows
-from regselect.errors import RegselectError, option
-from regselect.families.base import Working
+from regselect.design.union import raw_rows
+from regselect.errors import option
+from regselect.families.base import Working, refuse_trials
 from regselect.families.generalised import LIKELIHOOD_CRITERIA, Generalised, prior_weights, refuse_response
 from regselect.families.links import CLOGLOG, LOG, LOGIT, PROBIT
 from regselect.likelihood import Fit, Likelihood
@@ -84,9 +85,8 @@ class Binomial(_OneParameter):
 
     @property
     def title(self) -> str:
-        return {"logit": "logistic", "probit": "probit", "cloglog": "complementary log-log"}[
-            self.link.name
-        ] + " regression"
+        kind = {"logit": "logistic", "probit": "probit", "cloglog": "complementary log-log"}[self.link.name]
+        return f"{kind} regression"
 
     @property
     def ratio_name(self) -> str | None:
@@ -145,7 +145,7 @@ class _Counts(Generalised):
         return "rate ratio"
 
     def require_likelihood(self, design: Design) -> None:
-        rows = _raw_rows(design)
+        rows = raw_rows(design)
         quasi = f", or fit its mean alone with {option('family', 'poisson')} and {option('vcov', 'hc1')}"
         refuse_response(
             design, rows, _fractional(rows.y), f"A count must be a whole number. Choose another family{quasi}."
@@ -170,11 +170,7 @@ class _Counts(Generalised):
         return np.where(eta_variance > _UNKNOWN, 0.0, lower), np.where(eta_variance > _UNKNOWN, np.inf, upper)
 
     def _require_in_range(self, design: Design, rows: Rows) -> None:
-        if design.has_trials:
-            raise RegselectError(
-                f"Successes out of trials need {option('family', 'binomial')}. For counts at unequal exposures, "
-                "write offset(log(exposure)) in the formula."
-            )
+        refuse_trials(design, "For counts at unequal exposures, write offset(log(exposure)) in the formula.")
         refuse_response(design, rows, rows.y < 0, "A count cannot be negative. Correct it, or choose another family.")
 
 
@@ -206,7 +202,7 @@ class Poisson(_Counts, _OneParameter):
         self, design: Design, likelihood: Likelihood, sample: Sample, variance: str | float = "unbiased"
     ) -> tuple[Criterion, str | None]:
         """A response that is not whole has units of its own, which only quasi-AIC does not depend on."""
-        if design.response_kind == "number" and sample.variance > 0 and _fractional(_raw_rows(design).y).any():
+        if design.response_kind == "number" and sample.variance > 0 and _fractional(raw_rows(design).y).any():
             return self.criteria["qaic"], None
         return super().automatic(design, likelihood, sample, variance)
 
@@ -252,10 +248,6 @@ class NegativeBinomial(_Counts):
 
     def _statsmodels_family(self, families: Any, fit: Fit) -> Any:
         return families.NegativeBinomial(alpha=1 / fit.theta) if fit.theta < math.inf else families.Poisson()
-
-
-def _raw_rows(design: Design) -> Rows:
-    return design.all_rows() if design.absorbed is None else design.absorbed.raw_rows()
 
 
 def _fractional(values: np.ndarray) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Positive amounts whose spread is in proportion to their mean."""
 
-import math
 from typing import Any
 
 import numpy as np
 from scipy.special import gammaincinv, ndtr
 
 from regselect.design import Design, Rows
-from regselect.errors import RegselectError, option
+from regselect.errors import option
+from regselect.families.base import estimated_dispersion, refuse_trials
 from regselect.families.generalised import Generalised, refuse_response
 from regselect.families.links import LOG
 from regselect.likelihood import Fit
@@ -30,8 +30,7 @@ class Gamma(Generalised):
         return mean * mean, 2 * mean
 
     def dispersion(self, fit: Fit, n_obs: int, quasi: float | None) -> tuple[float, float]:
-        spare = n_obs - fit.rank
-        return (fit.pearson / spare, spare) if spare > 0 else (math.nan, math.nan)
+        return estimated_dispersion(fit.pearson, n_obs - fit.rank)
 
     def observation_bounds(
         self, eta: np.ndarray, eta_variance: np.ndarray, dispersion: float, theta: float, quantile: float
@@ -43,8 +42,7 @@ class Gamma(Generalised):
         return self.link.mean(eta + median - below), self.link.mean(eta + median + above)
 
     def _require_in_range(self, design: Design, rows: Rows) -> None:
-        if design.has_trials:
-            raise RegselectError(f"Successes out of trials need {option('family', 'binomial')}.")
+        refuse_trials(design)
         zeros = f"If zeros belong, fit its mean with {option('family', 'poisson')} and {option('vcov', 'hc1')}."
         refuse_response(design, rows, rows.y <= 0, f"The gamma family needs positive numbers. {zeros}")
 

@@ -1,6 +1,5 @@
 """Normal errors of one variance: least squares."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,8 +10,8 @@ from regselect.criteria import CRITERIA, Criterion, Sample, automatic
 from regselect.criteria.catalog import is_crowded
 from regselect.criteria.variance import estimate_variance
 from regselect.design import Design, Rows
-from regselect.errors import RegselectError, option, require
-from regselect.families.base import Family, Working, why_extended
+from regselect.errors import option, require
+from regselect.families.base import Family, Working, estimated_dispersion, refuse_trials, why_extended
 from regselect.families.links import IDENTITY
 from regselect.layout import Layout
 from regselect.likelihood import Fit, Likelihood
@@ -28,15 +27,14 @@ class Gaussian(Family):
     deviance_name = "rss"
     headings = {"rss": "RSS", "r2": "R²", "adj_r2": "adj R²"}  # noqa: RUF012
     check_plot = "residuals"
-    continuous = precision_weights = absorbs = True
+    continuous = least_squares = precision_weights = absorbs = True
 
     @property
     def title(self) -> str:
         return "linear regression"
 
     def likelihood(self, design: Design) -> Likelihood:
-        if design.has_trials:
-            raise RegselectError(f"Successes out of trials need {option('family', 'binomial')}.")
+        refuse_trials(design)
         return LeastSquares(design.triangle, design.layout)
 
     def likelihood_of(self, rows: Rows, layout: Layout, counts: np.ndarray | None = None) -> Likelihood:
@@ -92,8 +90,7 @@ class Gaussian(Family):
         return []
 
     def dispersion(self, fit: Fit, n_obs: int, quasi: float | None) -> tuple[float, float]:
-        spare = n_obs - fit.rank
-        return (fit.deviance / spare, spare) if spare > 0 else (math.nan, math.nan)
+        return estimated_dispersion(fit.deviance, n_obs - fit.rank)
 
     def working(self, fit: Fit, rows: Rows) -> Working:
         eta = fit.linear_predictor(rows.x) + (0.0 if rows.offset is None else rows.offset)

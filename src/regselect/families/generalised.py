@@ -56,8 +56,10 @@ class Generalised(Family):
 
         if counts is not None:
             rows = rows.take(np.repeat(np.arange(len(counts)), counts))
-        x, extras = np.asarray(rows.x, dtype=float), {"weights": rows.weights, "offset": rows.offset}
-        return GlmLikelihood.of(self.name, self.link.name, x, rows.y, layout, trials=rows.trials, **extras)
+        x = np.asarray(rows.x, dtype=float)
+        return GlmLikelihood.of(
+            self.name, self.link.name, x, rows.y, layout, trials=rows.trials, weights=rows.weights, offset=rows.offset
+        )
 
     def _shared_variance(
         self, likelihood: Likelihood, sample: Sample, choice: str | float, fits: Iterable[Any]

@@ -69,6 +69,11 @@ def tail_probability(level: Any) -> float:
     return (1 - float(level)) / 2
 
 
+def is_singular(spreads: np.ndarray) -> bool:
+    """Whether a robust covariance is singular, given its root's singular values where the usual one is the identity."""
+    return not spreads[-1] > 1e-6 * spreads[0]
+
+
 def covariance(design: Design, family: Family, fit: Fit, errors: Errors, quasi: float | None = None) -> Covariance:
     """The covariance of a fit to a design. `quasi` is the dispersion that QAIC used, if it chose the model."""
     inverse = solve_triangular(fit.r, np.eye(len(fit.r)), check_finite=False)

@@ -7,10 +7,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import chdtrc, fdtrc
 
-from regselect.inference.covariance import Covariance
+from regselect.inference.covariance import Covariance, is_singular
 from regselect.likelihood import Fit
-
-_SINGULAR = 1e-6  # the least ratio of two robust standard errors, each over its usual one
 
 
 class NestedTest(NamedTuple):
@@ -61,7 +59,7 @@ def wald_test(remainders: np.ndarray | None, q: int, fit: Fit, covariance: Covar
     vectors, lengths, _ = np.linalg.svd(whitened, full_matrices=False)
     combinations = (vectors[:, :q] / lengths[:q]).T  # with the usual covariance these would be uncorrelated
     directions, spreads, _ = np.linalg.svd(combinations @ slopes @ covariance.root, full_matrices=False)
-    if len(spreads) < q or not spreads[-1] > _SINGULAR * spreads[0]:
+    if len(spreads) < q or is_singular(spreads):
         return test._replace(obstacle="the robust covariance is singular, as it is with too few clusters")
     scores = directions.T @ combinations @ (slopes @ fit.beta + shift) / spreads
     return test._replace(f=float(scores @ scores) / q)

@@ -14,7 +14,7 @@ from regselect.criteria.sample import Values
 from regselect.design import Design
 from regselect.errors import RegselectError, option
 from regselect.families import Family
-from regselect.inference.covariance import Errors, cluster_counts, covariance
+from regselect.inference.covariance import Errors, cluster_counts, covariance, is_singular
 from regselect.layout import Subset
 from regselect.likelihood import Likelihood
 from regselect.linear.least_squares import LeastSquares
@@ -23,8 +23,6 @@ from regselect.qr.aliasing import echelon
 from regselect.qr.reduction import r_factor
 from regselect.theory import CriticalValue
 from regselect.wording import count
-
-_SINGULAR = 1e-6  # the least ratio of two robust standard errors, each over its usual one
 
 
 class Undefined(RegselectError):
@@ -88,7 +86,7 @@ def wald_criterion(design: Design, family: Family, likelihood: Likelihood, error
     free = rotated[base_rank:rank]
     basis = free[:, independent[base_rank:]]
     directions, spreads, _ = np.linalg.svd(basis @ robust.root[places], full_matrices=False)
-    if len(spreads) and not spreads[-1] > _SINGULAR * spreads[0]:
+    if len(spreads) and is_singular(spreads):
         raise Undefined(
             "the full model's robust covariance is singular, as when a candidate marks out a single row or cluster. "
             f"Leave such terms out, or name them in {option('keep')} or {option('absorb')}."

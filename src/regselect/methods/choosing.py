@@ -66,7 +66,7 @@ def scoring_for(
         try:
             automatic, reason = wald_criterion(design, family, likelihood, errors, by_default=True), None
         except Undefined as cause:
-            remarks.append(f"The choice of model assumes independent errors, as 'wald' cannot be used: {cause}")
+            remarks.append(without_wald(str(cause)))
     if searched and reason and requests[0] in ("auto", "all"):
         remarks.append(reason)
 
@@ -108,6 +108,11 @@ def scoring_for(
 def without_variance() -> str:
     """The way out where a criterion needs a variance and the data leave no estimate."""
     return f"Give a number as {option('variance')}, or choose another criterion, such as 'aicc'."
+
+
+def without_wald(cause: str) -> str:
+    """The note for robust errors where `auto` cannot be the Wald criterion."""
+    return f"The choice of model assumes independent errors, as 'wald' cannot be used: {cause}"
 
 
 def _asked_for_wald(design: Design, family: Family, likelihood: Likelihood, options: Options) -> Criterion:

@@ -18,7 +18,7 @@ from regselect.inference.wald import Wald
 from regselect.keywords import CompareKeywords
 from regselect.layout import Subset
 from regselect.limits import MAX_COMPARED
-from regselect.methods.choosing import cluster_remarks, requested, scoring_for, without_variance
+from regselect.methods.choosing import cluster_remarks, requested, scoring_for, without_variance, without_wald
 from regselect.methods.options import Options
 from regselect.methods.pairs import Pairs
 from regselect.methods.public import public, source_of
@@ -128,7 +128,7 @@ def _scoring_by_union(rivals: Sequence[Rival], union: Union, options: Options) -
         if "wald" in requests:
             raise RegselectError(f"The criterion 'wald' is undefined: {cause} Choose another criterion.")
         if robust and ("auto" in requests or "all" in requests):
-            remarks.append(f"The choice of model assumes independent errors, as 'wald' cannot be used: {cause}")
+            remarks.append(without_wald(cause))
             usual, _ = family.automatic(design, likelihood, sample, options.variance)
             options = replace(options, criterion=[usual if each in ("auto", "all") else each for each in requests])
     scoring = scoring_for(design, family, likelihood, sample, options, searched=True)

@@ -114,15 +114,13 @@ def best_subsets(
 
 def search(task: Task, top: int) -> Selection:
     """The `top` models by the first criterion, and the best by each. Criteria of one likelihood share a search."""
-    groups: dict[int, list[Criterion]] = {}
-    for criterion in task.criteria:
-        groups.setdefault(id(task.likelihood_for(criterion)), []).append(criterion)
+    groups = task.criteria_by_likelihood()
     with task.resources() as resources:
-        results = [_search(task, group, 1 if at else top, resources) for at, group in enumerate(groups.values())]
+        results = [_search(task, group, 1 if at else top, resources) for at, group in enumerate(groups)]
     outcomes = [outcome for outcome, _ in results]
     found = {
         criterion.name: winner
-        for group, outcome in zip(groups.values(), outcomes, strict=True)
+        for group, outcome in zip(groups, outcomes, strict=True)
         for criterion, winner in zip(group, outcome.winners, strict=True)
     }
     stopped_by = next((outcome.stopped_by for outcome in outcomes if not outcome.proven), None)

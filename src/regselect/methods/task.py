@@ -120,6 +120,13 @@ class Task:
         """The design's likelihood; but the Wald criterion has one of its own."""
         return criterion.likelihood if isinstance(criterion, Wald) else self.scoring.likelihood
 
+    def criteria_by_likelihood(self) -> list[list[Criterion]]:
+        """The criteria in groups that can share a search, that of the first criterion first."""
+        groups: dict[int, list[Criterion]] = {}
+        for criterion in self.criteria:
+            groups.setdefault(id(self.likelihood_for(criterion)), []).append(criterion)
+        return list(groups.values())
+
     def on_own_scale(self, subset: Subset, criterion: Criterion | None = None) -> Subset:
         """A subset that a search by a criterion found, by default the first, with the family's own deviance."""
         likelihood = self.scoring.likelihood

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.design import Design, Rows
+from regselect.design import Rows
 from regselect.errors import RegselectError
 from regselect.families import Working
 from regselect.inference.covariance import absorbed_leverage
@@ -54,12 +54,6 @@ def _use_covariance(results: Any, estimates: Fresh) -> None:
     if results.use_t:
         results.df_resid_inference = covariance.df
     results._cache.pop("bse", None)
-
-
-def column_spreads(design: Design) -> pd.Series:
-    """The standard deviation of each column of X, by name."""
-    r = design.triangle.r
-    return pd.Series(np.linalg.norm(r[1:, 1:-1], axis=0) / abs(r[0, 0]), index=design.column_names)
 
 
 def calibration_groups(estimates: Fresh, n_groups: int = 10) -> pd.DataFrame:

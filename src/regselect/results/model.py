@@ -110,7 +110,7 @@ class Model(Result):
     @property
     def rss(self) -> float:
         """The residual sum of squares, weighted if the rows are; NaN but for least squares."""
-        return {self._estimates.family.deviance_name: self.deviance}.get("rss", math.nan)
+        return self.deviance if self._estimates.family.least_squares else math.nan
 
     @property
     def loglik(self) -> float:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from regselect.display.plots.canvas import BLUE, GREY, VERMILION, Canvas, legend, line_styles
 from regselect.errors import RegselectError, option
-from regselect.results.descriptions.searches import gaps_in_aic_units
+from regselect.results.descriptions.gaps import gaps_in_aic_units
 from regselect.theory import RULES, critical_value
 
 _USUAL = ("sawa", "aic", "aicc", "schwarz", "cp", "theil")
@@ -108,7 +108,7 @@ def _finish_by_size(ax: Axes, linear_up_to: float) -> None:
         decades = linear_up_to * 10.0 ** np.arange(math.log10(ax.dataLim.ymax / linear_up_to))
         ticks = [
             *np.arange(0, linear_up_to, linear_up_to / 5),
-            *np.outer(decades, [1, 3][: 1 + (len(decades) < 4)]).flat,
+            *np.outer(decades, [1, 3] if len(decades) < 4 else [1]).flat,
         ]
         ax.set_yticks([tick for tick in ticks if tick <= ax.dataLim.ymax])
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from regselect.display.plots.canvas import BLUE, GREY, Canvas, shortened
 from regselect.errors import RegselectError
 from regselect.results.descriptions import without_wide_terms
-from regselect.results.diagnostics import calibration_groups, column_spreads, working_rows
+from regselect.results.diagnostics import calibration_groups, working_rows
 from regselect.results.model import fresh
 from regselect.results.scored import model_of
 from regselect.results.scoring import Scoring
@@ -41,7 +41,7 @@ def residuals(result: Any, canvas: Canvas) -> Axes:
         points.append([fitted, working.residuals[::stride] * np.sqrt(weights)])
         weighted |= bool((weights != 1).any())
     title = "Residuals" + (f" (one row in {stride:,})" if stride > 1 else "")
-    within = estimates.scoring.design.absorbed is not None and not np.isnan(model_of(result).rss)
+    within = estimates.scoring.design.absorbed is not None and estimates.family.least_squares
     xlabel = f"Fitted {_response(estimates.scoring)}" + (", less the absorbed effects" if within else "")
     ax = canvas.axes(title, xlabel, "Weighted residual" if weighted else "Residual")
     x, y = np.hstack(points)
@@ -69,7 +69,7 @@ def _response(scoring: Scoring) -> str:
 
 def _intervals(canvas: Canvas, scoring: Scoring, table: pd.DataFrame, title: str) -> Axes:
     """Scaled by each column's spread, so that any units share one axis. The raw values are at the right."""
-    spreads, ratio = column_spreads(scoring.design), scoring.family.ratio_name
+    spreads, ratio = scoring.design.column_spreads(), scoring.family.ratio_name
     table, _ = without_wide_terms(table[table.index.isin(spreads.index)].dropna(subset="coef"), scoring.design.encoder)
     if table.empty:
         raise RegselectError("There are no coefficients to plot, beyond the intercept or a factor of very many levels.")

@@ -11,9 +11,15 @@ import pandas as pd
 from regselect.errors import option
 from regselect.inference.nested import NestedTest
 from regselect.results.base import Grid, Outline
+from regselect.results.descriptions.gaps import CLOSE, describe_lead, gaps_in_aic_units
 from regselect.results.descriptions.models import answer, details, separation_notes
-from regselect.results.descriptions.searches import CLEAR, CLOSE, gaps_in_aic_units
-from regselect.results.descriptions.settings import describe_scores, subject, where_in_full
+from regselect.results.descriptions.settings import (
+    describe_factors,
+    describe_ranking,
+    describe_scores,
+    subject,
+    where_in_full,
+)
 from regselect.results.nesting import Nested
 from regselect.wording import capitalised, count, listing, sentences
 
@@ -93,7 +99,8 @@ def cautions(found: "Comparison") -> Iterator[str]:
             "With so few rows, Sawa's criterion prefers the worse fit of two models of one size. "
             f"Consider {option('criterion', 'aicc')}."
         )
-    tested = {place for a, b, *_ in (*found._nested, *found._encompassing) for place in (a, b)}
+    tested = {place for pair in found._nested for place in (pair.smaller, pair.larger)}
+    tested |= {place for pair in found._encompassing for place in (pair.model, pair.rival)}
     if searched := [place for place in sorted(tested) if models[place]._estimates.searched]:
         yield f"A search chose {_named(searched)} to fit these rows, so the tests flatter what it chose."
     if uncentred := [place for place in scored if not models[place]._estimates.measures.centred]:
@@ -126,7 +133,7 @@ def _closeness(found: "Comparison") -> str:
         return capitalised(nearest)
     if gap < CLOSE:
         return f"It is a close call: {nearest}"
-    return f"{'Its lead is clear' if gap >= CLEAR else 'It leads, but not decisively'}: {nearest}"
+    return f"{describe_lead(gap)}: {nearest}"
 
 
 def _agreement(found: "Comparison") -> str:
@@ -152,7 +159,7 @@ def _describe_data(found: "Comparison") -> str:
     return sentences(
         f"{capitalised(' and '.join(families))} on {count(found.n_obs, 'row')}.",
         "The effects of the factors after | are absorbed: they are fitted, but not shown." if absorbed else "",
-        f"Read as {'factors' if factors[1:] else 'a factor'}: {listing(factors)}." if factors else "",
+        describe_factors(factors),
         scale,
         "Only the criteria that go by the likelihood can compare these models, so the others are left out."
         if found._by_likelihood_alone
@@ -170,10 +177,7 @@ def _models(found: "Comparison") -> Outline:
     else:
         formats = {family.headings["adj_r2"]: ".4f"}
         frame[[family.headings[family.deviance_name], *formats]] = table[[family.deviance_name, "adj_r2"]]
-    key = (
-        f"A lower {name} score is better, and gap is the distance from the chosen model's. "
-        f"k is the number of coefficients{', absorbed ones included' if 'within_r2' in table else ''}."
-    )
+    key = describe_ranking(name, absorbed="within_r2" in table)
     return [Grid(frame, "", formats, ranked=(name, "gap")), key]
 
 

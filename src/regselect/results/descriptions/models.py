@@ -62,7 +62,7 @@ def summary(model: "Model") -> Outline:
     if not isinstance(estimates, Fresh):
         return outline(model)
     left_out = ""
-    if not math.isnan(model.rss):
+    if estimates.family.least_squares:
         left_out = (
             f"Leaving out one row at a time: PRESS {shown(model.press, '.5g')}; "
             f"predicted R² {shown(model.predicted_r2, '.4f')}."
@@ -133,7 +133,7 @@ def describe_errors(model: "Model") -> str:
         return "The model fits every row exactly, which leaves nothing to estimate standard errors from."
     if covariance.description:
         allowed = sentences(f"The standard errors are {covariance.description}.", _ASSUMED.get(covariance.kind, ""))
-    elif not math.isnan(model.rss):
+    elif estimates.family.least_squares:
         allowed = "The standard errors assume independent errors of equal variance."
     elif next(iter(estimates.scores)) == "qaic":
         allowed = "The standard errors assume independent rows, and are scaled by the estimated dispersion."
@@ -163,7 +163,7 @@ def separation_notes(model: "Model") -> list[str]:
 def measures(model: "Model") -> dict[str, str]:
     """The measures of fit that apply to it, by the names that readers know."""
     estimates = model._estimates
-    headings, least_squares = estimates.family.headings, not math.isnan(model.rss)
+    headings, least_squares = estimates.family.headings, estimates.family.least_squares
     share, score = "{:.4f}".format, "{:.2f}".format
     values: dict[str, tuple[float, Callable[[float], str]]] = {
         headings["r2"] + ("" if estimates.measures.centred else " (uncentred)"): (model.r2, share),

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from regselect.criteria import Criterion, Sawa, ScaledRss
+from regselect.criteria import Sawa
 from regselect.errors import option
 from regselect.results.base import Grid, Outline
+from regselect.results.descriptions.gaps import CLOSE, describe_lead, gaps_in_aic_units
 from regselect.results.descriptions.inference import effect_details, effect_headline, given_the_search
 from regselect.results.descriptions.models import answer, beside, details
 from regselect.results.descriptions.settings import (
     describe_data,
+    describe_ranking,
     describe_scores,
     describe_test,
     subject,
     where_in_full,
 )
-from regselect.results.scoring import Scoring
 from regselect.results.selective import inference_is_quick
 from regselect.wording import capitalised, count, listing, sentences
 
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from regselect.results.stepwise import Stepwise
 
 _MOST_PRINTED = 200
-CLOSE, CLEAR = 2.0, 6.0  # gaps in −2 log likelihood: the usual bounds of weak and of strong evidence
 
 
 def outline(found: "Selection", opening: Outline, ranking: Outline) -> Outline:
@@ -122,15 +122,6 @@ def ranking_of_path(found: "Stepwise") -> Outline:
     return [_grid(found, frame, "The path"), _key(found)]
 
 
-def gaps_in_aic_units(scoring: Scoring, name: str, scores: np.ndarray, least: float) -> np.ndarray:
-    """How far scores lie above the least, in −2 log likelihood or its nearest equivalent; NaN if there is none."""
-    criterion = scoring.criterion(name)
-    if isinstance(criterion, ScaledRss) and least > 0:
-        return scoring.sample.n_obs * np.log(scores / least)
-    scale = criterion.deviance_scale(scoring.sample) if isinstance(criterion, Criterion) else None
-    return (scores - least) * (scale or (1.0 if criterion.name == "cp" else math.nan))
-
-
 def proof_notes(found: "Selection") -> list[str]:
     """Why a search is not proven, and what is known all the same."""
     notes = []
@@ -209,7 +200,7 @@ def _closeness(found: "Selection", one: str, many: str) -> str:
         return f"{capitalised(nearest)}."
     close = [model for model, gap in zip(rivals, gaps, strict=True) if gap < CLOSE]
     if not close:
-        lead = "Its lead is clear" if gaps.min() >= CLEAR else "It leads, but not decisively"
+        lead = describe_lead(gaps.min())
         return f"{lead}{'' if found.proven else ' among those found'}: {nearest}."
     if len(rivals) == 1:
         who = f"the {one} is"
@@ -247,11 +238,7 @@ def _grid(found: "Selection", frame: pd.DataFrame, title: str) -> Grid:
 
 
 def _key(found: "Selection") -> str:
-    absorbed = "" if found.scoring.design.absorbed is None else ", absorbed ones included"
-    return (
-        f"A lower {found.criterion} score is better, and gap is the distance from the chosen model's. "
-        f"k is the number of coefficients{absorbed}."
-    )
+    return describe_ranking(found.criterion, absorbed=found.scoring.design.absorbed is not None)
 
 
 def _winners(found: "Selection") -> Outline:

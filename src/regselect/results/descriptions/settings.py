@@ -1,5 +1,7 @@
 """The data and the criterion that the models of a result share. A sentence that does not apply is empty."""
 
+from collections.abc import Sequence
+
 from regselect.criteria import Criterion
 from regselect.criteria.variance import VARIANCES
 from regselect.design import Encoder
@@ -29,9 +31,20 @@ def describe_data(scoring: Scoring) -> str:
     return sentences(
         f"{capitalised(family.title)} on {count(design.n_obs, 'row')}.",
         describe_absorbed(design.encoder, scoring),
-        f"Read as {'factors' if design.factors[1:] else 'a factor'}: {listing(design.factors)}."
-        if design.factors
-        else "",
+        describe_factors(design.factors),
+    )
+
+
+def describe_factors(factors: Sequence[str]) -> str:
+    """The variables that were read as factors."""
+    return f"Read as {'factors' if len(factors) > 1 else 'a factor'}: {listing(factors)}." if factors else ""
+
+
+def describe_ranking(criterion: str, absorbed: bool) -> str:
+    """How to read a table of models."""
+    return (
+        f"A lower {criterion} score is better, and gap is the distance from the chosen model's. "
+        f"k is the number of coefficients{', absorbed ones included' if absorbed else ''}."
     )
 
 
