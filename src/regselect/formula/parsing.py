@@ -12,7 +12,6 @@ from regselect.formula.functions.values import whole
 from regselect.formula.spelling import write
 from regselect.formula.syntax import (
     COMPARISONS,
-    MAX_DEPTH,
     PRECEDENCE,
     Call,
     Column,

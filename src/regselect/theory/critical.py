@@ -149,8 +149,8 @@ def full_model_sample(n: int, k: int, variance: str | float) -> Sample:
     """The sample in which a full model of k coefficients has an RSS of 1."""
     if not isinstance(variance, str) or variance == "smallest":
         raise RegselectError(
-            f"There is no single critical point with {option('variance', variance)}, as the choice then depends on more "
-            "than F. Use 'unbiased' or 'ml', or compare(...).tests() for the decision on actual data."
+            f"There is no single critical point with {option('variance', variance)}, as the choice then depends on "
+            "more than F. Use 'unbiased' or 'ml', or compare(...).tests() for the decision on actual data."
         )
     require_variance(variance)
     return Sample(n, estimate_variance(variance, n, k, 1.0))
