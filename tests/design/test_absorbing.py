@@ -1,6 +1,7 @@
 """Absorbed effects give what their indicators give."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -73,9 +74,11 @@ def test_other_weights_may_empty_levels_and_cut_connections(seed):
     drawn, dummies = weights > 0, indicators(data, factors)
     expected = residuals(dummies, data.y.to_numpy(), weights)
     assert_allclose(absorbed.partial_out(data.y, weights)[drawn], expected[drawn], atol=1e-7)
-    effects = sum(own[codes] for own, codes in zip(absorbed.effects_of(data.y, weights), absorbed.codes, strict=True))
+    rows = np.flatnonzero(drawn)
+    *_, taken = absorbed.among(rows, replace(absorbed.raw_rows(), weights=weights).take(rows))
+    effects = sum(own[codes] for own, codes in zip(taken.effects([], np.zeros(0)), absorbed.codes, strict=True))
     assert_allclose((data.y - effects)[drawn], expected[drawn], atol=1e-7)
-    assert absorbed.rank_among(drawn) == np.linalg.matrix_rank(dummies[drawn])
+    assert taken.rank == np.linalg.matrix_rank(dummies[drawn])
 
 
 @pytest.mark.parametrize("shape", ["chain", "mixed", "mixed with a tail", "three factors"])

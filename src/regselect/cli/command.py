@@ -75,7 +75,11 @@ class Command:
             result = self.function(**_as_python(keywords, stack))
             if args.predict and "interval" not in given and (interval := self.default_interval(result)):
                 args.interval = interval
-            outputs.write(wanted, result._with_inference(predictions.level(args)) if args.inference else result)
+            if args.inference:
+                from regselect.results.selection import with_inference  # it loads Numba, which `predict` does without
+
+                result = with_inference(result, predictions.level(args))
+            outputs.write(wanted, result)
 
 
 def _as_python(keywords: dict[str, Any], stack: ExitStack) -> dict[str, Any]:

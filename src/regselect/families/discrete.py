@@ -20,8 +20,8 @@ from regselect.likelihood import Fit, Likelihood
 from regselect.linear.least_squares import LeastSquares
 
 _PLAIN_Z = 3.0  # overdispersion is plain when Pearson's statistic is this many standard errors too large
-_UNKNOWN = 4.0  # a variance of η past which the mean is too uncertain to bound a count, as under separation
-_PLAIN_DISPERSION = 1.1  # and when it also matters
+_PLAIN_DISPERSION = 1.1  # and the dispersion is over this, so that it matters
+_LARGEST_ETA_VARIANCE = 4.0  # past this the mean is too uncertain to bound a count, as under separation
 
 
 class _OneParameter(Generalised):
@@ -159,7 +159,7 @@ class _Counts(Generalised):
         extra = (
             max(dispersion - 1, 0) / mean
             + (1 / theta if theta > 0 else 0.0)
-            + np.expm1(np.minimum(eta_variance, _UNKNOWN))
+            + np.expm1(np.minimum(eta_variance, _LARGEST_ETA_VARIANCE))
         )
         size = 1 / np.maximum(extra, 1e-7 / np.maximum(mean, 1))
         at_zero = np.exp(-size * np.log1p(mean / size))
@@ -167,7 +167,9 @@ class _Counts(Generalised):
             np.where(at_zero >= ndtr(z), 0.0, np.ceil(nbdtrik(ndtr(z), size, size / (size + mean)) - 1e-9))
             for z in (-quantile, quantile)
         )
-        return np.where(eta_variance > _UNKNOWN, 0.0, lower), np.where(eta_variance > _UNKNOWN, np.inf, upper)
+        return np.where(eta_variance > _LARGEST_ETA_VARIANCE, 0.0, lower), np.where(
+            eta_variance > _LARGEST_ETA_VARIANCE, np.inf, upper
+        )
 
     def _require_in_range(self, design: Design, rows: Rows) -> None:
         refuse_trials(design, "For counts at unequal exposures, write offset(log(exposure)) in the formula.")

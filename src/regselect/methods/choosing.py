@@ -20,7 +20,7 @@ from regselect.methods.options import Options
 from regselect.results.scoring import Scoring
 from regselect.wording import count
 
-Request = Criterion | str  # or one of the words that only the data can turn into criteria
+Request = Criterion | str  # a text is one of `_WORDS`, whose meaning depends on the data
 _WORDS = ("auto", "all", "wald")
 _HEADINGS = "terms term formula action size k n_coefs rss RSS deviance r2 adj_r2 delta chosen_by weight frequency"
 _ROWS = "full empty error"

@@ -24,7 +24,7 @@ from regselect.methods.choosing import requested
 from regselect.methods.task import Task
 from regselect.results.effect import Effect
 from regselect.results.estimates import Fresh
-from regselect.results.model import Model
+from regselect.results.model import Model, fresh
 from regselect.results.scoring import Scoring
 from regselect.results.selection import Selection
 
@@ -59,7 +59,7 @@ def treatment_term(task: Task, name: str) -> int:
 def effect_of(task: Task, term: int, found: Selection, search: Callable[[Task, int], Selection]) -> Effect:
     """`found` is the choice of controls for the response, and `search` makes those for the treatment."""
     design, scoring = task.design, task.scoring
-    rows, working = task.family.all_working(scoring.fit(found._best.terms), design)
+    rows, working = task.family.all_working(scoring.fit(_best_terms(found)), design)
     rows = replace(rows, x=working.x, weights=np.maximum(working.weights, 1e-12 * working.weights.max()))
     steps = [
         search(_task_for(task, auxiliary_design(design, rows, column)), 1)
@@ -72,11 +72,11 @@ def effect_of(task: Task, term: int, found: Selection, search: Callable[[Task, i
             f"{''.join(f' ({step.best.label})' for step in steps[:1])}, so its effect cannot be told from theirs. "
             "Leave those terms out."
         )
-    for_treatment = {other for step in steps for other in step._best.terms}
+    for_treatment = {other for step in steps for other in _best_terms(step)}
 
     errors = scoring.errors if scoring.errors.robust else Errors("hc3" if _has_leverages(design) else "hc1")
     robust = replace(scoring, errors=errors, searched=False)
-    chosen = _fitted(robust, {*found._best.terms, *for_treatment})
+    chosen = _fitted(robust, {*_best_terms(found), *for_treatment})
     if chosen.n_coefs >= design.n_obs:
         raise RegselectError(f"The chosen controls leave no row to spare. Give a smaller {option('max_size')}.")
     can_fit_all = task.sample.full_rank < design.n_obs and task.sample.full_deviance > 0
@@ -88,11 +88,15 @@ def effect_of(task: Task, term: int, found: Selection, search: Callable[[Task, i
         treatment=design.terms[term],
         table=_table(chosen, term),
         full_table=_full_table(robust, term) if can_fit_all else None,
-        for_response=controls(found._best.terms),
+        for_response=controls(_best_terms(found)),
         for_treatment=controls(for_treatment),
         errors=chosen.covariance.description,
         proven=found.proven and all(step.proven for step in steps),
     )
+
+
+def _best_terms(found: Selection) -> tuple[int, ...]:
+    return fresh(found.best, "Double selection").subset.terms
 
 
 def _table(estimates: Fresh, term: int) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from regselect.families.links import Function
 from regselect.results.scoring import Scoring
 
 _CELLS_AT_ONCE = 1 << 21
-_MOST_EFFECTS = 500  # sets of absorbed effects. More models than this are stood for by an even sample of them
+_MOST_EFFECTS = 500  # sets of absorbed effects. With more models than this, an even sample of them is used
 
 
 @dataclass(frozen=True, eq=False)

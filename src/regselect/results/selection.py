@@ -124,10 +124,6 @@ class Selection(ScoredModels):
             "winners": {name: model.to_dict() for name, model in self.winners.items()},
         }
 
-    def _with_inference(self, level: float) -> "Selection":
-        """The same, with `inference` in its text, its report and its JSON."""
-        return replace(self, _inference=(self.inference(level), level))
-
     def _tabulate(self) -> pd.DataFrame:
         models, fit = self.models, self.scoring.family.deviance_name
         measures = {"size": "size", "n_coefs": "n_coefs", fit: "deviance", "r2": "r2", "adj_r2": "adj_r2"}
@@ -172,3 +168,8 @@ class Subsets(Selection):
 
     def _opening_and_ranking(self) -> tuple[Outline, Outline]:
         return searches.opening_by_size(self), searches.ranking_by_size(self)
+
+
+def with_inference(selection: Selection, level: float) -> Selection:
+    """The same selection, with `inference` in its text, its report and its JSON."""
+    return replace(selection, _inference=(selection.inference(level), level))

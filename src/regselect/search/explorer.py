@@ -61,8 +61,8 @@ class Explorer(ABC):
 
 
 def _root(goal: Goal) -> list[OpenNode]:
-    """Twins fit alike, so only the first of each family is searched. The goal adds the others at the end."""
+    """Twins fit alike, so only the first of each group is searched. The goal adds the others at the end."""
     problem = goal.problem
     status = np.full(len(problem.free), FREE, dtype=np.int8)
-    status[[twin for family in problem.twins.values() for twin in family]] = DROPPED
+    status[[twin for group in problem.twins.values() for twin in group]] = DROPPED
     return [OpenNode(status, goal.first, goal.last, problem.full_deviance)] if goal.first <= goal.last else []

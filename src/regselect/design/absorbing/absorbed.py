@@ -72,11 +72,6 @@ class Absorbed:
         Projection(self.codes, weights).remove(left[:, None] if left.ndim == 1 else left)
         return left
 
-    def rank_among(self, rows: np.ndarray) -> int:
-        """The rank of the effects in some of the rows, such as those of a resample."""
-        codes = [pd.factorize(own[rows])[0] for own in self.codes]
-        return rank(codes, connections(codes))[0]
-
     def leverages(self, weights: np.ndarray | None) -> np.ndarray:
         """What the effects add to each row's leverage."""
         return Projection(self.codes, weights).leverages()
@@ -85,13 +80,6 @@ class Absorbed:
         """Each factor's effects in the least-squares model with these coefficients for these columns of X."""
         effects = self._effects[:, -1] - self._effects[:, np.asarray(columns, dtype=int)] @ coef
         return np.split(effects, np.cumsum(self.n_levels)[:-1])
-
-    def effects_of(self, values: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
-        """Each factor's effects in a regression of these values on the factors alone."""
-        projection = Projection(self.codes, weights)
-        effects = projection.remove(np.array(values, dtype=float)[:, None])[:, 0]
-        parts = (effects[span] for span in projection.spans)
-        return [np.append(own, np.full(n - len(own), np.nan)) for own, n in zip(parts, self.n_levels, strict=True)]
 
     def among(self, rows: np.ndarray, raw: Rows) -> tuple[Triangle, Rows, "Absorbed"]:
         """As `within`, for some of the rows. The codes stay as they are; a level with no rows has the effect NaN."""

@@ -81,7 +81,7 @@ def details(model: "Model", title: str) -> Outline:
         table = table[["estimate", "std_error"]]
     ratio = estimates.family.ratio_name
     grid = estimate_grid(table, title, ratio)
-    if ratio and estimates.encoder.intercept:  # which compares nothing
+    if ratio and estimates.encoder.intercept:  # the intercept's exponential is no ratio
         grid.frame.loc[table.index[0], grid.frame.columns.difference([*grid.alike, "p-value"])] = math.nan
     key = sentences(describe_references(estimates.encoder), hidden, describe_ratio(ratio, "lower" in table))
     return [grid, key, _describe_fit(model), describe_errors(model)]
