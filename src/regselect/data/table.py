@@ -18,7 +18,7 @@ from regselect.data.columns.inferring import InferringConverter
 from regselect.data.names import Names
 from regselect.data.options import END, ReadOptions
 from regselect.data.schema import Kind, Schema
-from regselect.data.sources.base import Batch, Source, check_width
+from regselect.data.sources.base import RawBatch, Source, check_width
 from regselect.data.sources.frames import DaskSource
 from regselect.data.totals import TotalsCheck, TotalsRow, refusal
 from regselect.errors import RegselectError, option
@@ -177,7 +177,7 @@ class Table:
         other_dialect = type_.kind == "number" and storage.sep not in (None, self._given.sep)
         return Converter(*common, replace(type_, decimal=None) if other_dialect else type_)
 
-    def _read(self, positions: Collection[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+    def _read(self, positions: Collection[int], as_text: Collection[int] = ()) -> Iterator[RawBatch]:
         for batch in self._source.read(sorted(positions), as_text):
             for position, label in self._totals_labels:
                 batch = batch._replace(cells=batch.cells[batch.cells[position] != label])
@@ -219,5 +219,5 @@ def _inferring(columns: Mapping[str, Converter]) -> list[InferringConverter]:
     return [column for column in columns.values() if isinstance(column, InferringConverter)]
 
 
-def _count(batch: Batch, columns: Iterable[InferringConverter]) -> list[dict[Hashable, int]]:
+def _count(batch: RawBatch, columns: Iterable[InferringConverter]) -> list[dict[Hashable, int]]:
     return [column.count(simplified(batch.cells[column.position])) for column in columns]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regselect.data.options import END
-from regselect.data.sources.base import Batch
+from regselect.data.sources.base import RawBatch
 from regselect.errors import RegselectError, option
 
 _HEAD, _TAIL = 2000, 10  # the rows at either end that may be totals
@@ -37,13 +37,15 @@ class TotalsCheck:
     """Follows a pass over the rows. It keeps those at both ends, and the sums of some columns."""
 
     def __init__(self) -> None:
-        self._head: list[tuple[Batch, int, np.ndarray]] = []  # a batch, a position in it, and the numbers from there on
-        self._tail: list[tuple[Batch, int, np.ndarray]] = []
+        self._head: list[
+            tuple[RawBatch, int, np.ndarray]
+        ] = []  # a batch, a position in it, and the numbers from there on
+        self._tail: list[tuple[RawBatch, int, np.ndarray]] = []
         self._n_rows = 0
         self._totals: Any = 0.0  # each column's sum, and its number of values
 
     @np.errstate(all="ignore")
-    def add(self, batch: Batch, chunk: pd.DataFrame) -> None:
+    def add(self, batch: RawBatch, chunk: pd.DataFrame) -> None:
         columns = list(islice((x.to_numpy() for _, x in chunk.items() if x.dtype == np.float64), _COLUMNS))
         if not columns or not len(chunk):
             return

@@ -20,7 +20,7 @@ def plain(text: Any) -> str:
     return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], str(text))
 
 
-class Column(NamedTuple):
+class ShownColumn(NamedTuple):
     """A column of a table, as it is shown."""
 
     heading: str
@@ -28,10 +28,10 @@ class Column(NamedTuple):
     numeric: bool
 
 
-def panels(shown: list[Column], width: int) -> list[list[Column]]:
+def panels(shown: list[ShownColumn], width: int) -> list[list[ShownColumn]]:
     """The columns as one table, or as several that each repeat the first, so that each is at most this wide."""
 
-    def need(column: Column) -> int:
+    def need(column: ShownColumn) -> int:
         widest = max(map(cell_len, [column.heading, *column.cells]))
         return _GAP + (widest if column.numeric else min(widest, _NARROWEST_TEXT))
 
@@ -43,7 +43,7 @@ def panels(shown: list[Column], width: int) -> list[list[Column]]:
     return tables
 
 
-def columns(grid: Grid) -> list[Column]:
+def columns(grid: Grid) -> list[ShownColumn]:
     """The columns of a table, after any levels of its index that have a name."""
     frame = grid.frame
     labels = [(name, frame.index.get_level_values(name)) for name in frame.index.names if name is not None]
@@ -52,7 +52,7 @@ def columns(grid: Grid) -> list[Column]:
         formats |= dict.fromkeys(grid.ranked, _telling_format(frame[grid.ranked[0]].to_numpy()))
     cells = _rounded_alike(frame, grid.alike)
     return [
-        Column(
+        ShownColumn(
             plain(name),
             cells.get(name) or _cells(values, formats.get(name)),
             values.dtype.kind in "iuf" or formats.get(name) == ">",

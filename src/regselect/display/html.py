@@ -4,7 +4,7 @@ from html import escape
 
 from rich.cells import cell_len
 
-from regselect.display.cells import Column, columns, panels, plain
+from regselect.display.cells import ShownColumn, columns, panels, plain
 from regselect.results.base import FormulaText, Grid, Outline
 
 _NUMBERS = "text-align:right;white-space:nowrap"
@@ -35,7 +35,7 @@ def _cell(text: str) -> str:
     return f'<span style="margin-right:{padding}ch">{escape(text.rstrip(" "))}</span>' if padding else escape(text)
 
 
-def _table(shown: list[Column]) -> str:
+def _table(shown: list[ShownColumn]) -> str:
     styles = [
         _NUMBERS if numeric else _PROSE if max(map(cell_len, [heading, *cells])) > 24 else _WORDS
         for heading, cells, numeric in shown

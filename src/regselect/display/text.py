@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from regselect.display.cells import Column, columns, panels, plain
+from regselect.display.cells import ShownColumn, columns, panels, plain
 from regselect.results.base import FormulaText, Outline
 
 _RULE_UNDER_HEADINGS = Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
@@ -35,7 +35,7 @@ def render(outline: Outline, encoding: str | None = None) -> str:
             continue
         console.print(Text(f"\n{_printable(block.title, encoding)}" if block.title else ""))
         shown = [
-            Column(_printable(heading, encoding), [_printable(cell, encoding) for cell in cells], numeric)
+            ShownColumn(_printable(heading, encoding), [_printable(cell, encoding) for cell in cells], numeric)
             for heading, cells, numeric in columns(block)
         ]
         for panel in panels(shown, width):
@@ -44,7 +44,7 @@ def render(outline: Outline, encoding: str | None = None) -> str:
     return lines.replace("\n\n\n", "\n\n").strip("\n")
 
 
-def _table(shown: list[Column]) -> Table:
+def _table(shown: list[ShownColumn]) -> Table:
     table = Table(box=_RULE_UNDER_HEADINGS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     aligned = []
     for heading, cells, numeric in shown:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
-Function = Callable[[np.ndarray], np.ndarray]
+Elementwise = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Link:
     name: str
-    predictor: Function  # η from μ
-    mean: Function  # μ from η; it rises
-    slope: Function  # dμ/dη, from η
-    curvature: Function  # d²μ/dη² over dμ/dη, from η
+    predictor: Elementwise  # η from μ
+    mean: Elementwise  # μ from η; it rises
+    slope: Elementwise  # dμ/dη, from η
+    curvature: Elementwise  # d²μ/dη² over dμ/dη, from η
 
     def __reduce__(self) -> tuple[Callable[[str], "Link"], tuple[str]]:
         return _named, (self.name,)

@@ -18,7 +18,7 @@ _TESTS = ("is.na", ".isna", ".isnull", ".notna", ".notnull", "==", "!=", ".isin"
 _ZERO, _ONE = Constant(0.0), Constant(1.0)
 
 
-class Names(Protocol):
+class KnownColumns(Protocol):
     """What a formula needs to know of a table."""
 
     @property
@@ -106,7 +106,7 @@ class _SavedNames(NamedTuple):
 class Binder:
     """Looks names up in a table and among the functions, and rewrites R's operators as Python's."""
 
-    def __init__(self, table: Names, panel: Panel) -> None:
+    def __init__(self, table: KnownColumns, panel: Panel) -> None:
         self.table, self.panel, self.columns = table, panel, frozenset(table.columns)
         self.respelt = False
 

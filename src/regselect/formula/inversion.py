@@ -9,9 +9,9 @@ from regselect.formula.evaluation import Evaluator
 from regselect.formula.expressions import Variable, columns_in, current_columns
 from regselect.formula.syntax import Call, Column, Node
 
-Function = Callable[[Any], Any]
+Builtin = Callable[[Any], Any]
 
-_MONOTONE: dict[str, tuple[Function, Function]] = {  # each function's inverse, and its derivative
+_MONOTONE: dict[str, tuple[Builtin, Builtin]] = {  # each function's inverse, and its derivative
     "I": (np.positive, np.ones_like),
     "+": (np.positive, np.ones_like),
     "-": (np.negative, np.ones_like),
@@ -58,7 +58,7 @@ def solve(node: Node, z: np.ndarray, column: str, value_of: Callable[[Node], Any
     return Untransformed(column, z, log_derivative)
 
 
-def _outermost(call: Call, column: str, value_of: Callable[[Node], Any]) -> tuple[Node, Function, Function] | None:
+def _outermost(call: Call, column: str, value_of: Callable[[Node], Any]) -> tuple[Node, Builtin, Builtin] | None:
     """The argument that holds the column, and the inverse and the derivative of the call as a function of it."""
     name, args = call.function.removeprefix("np.").replace("arc", "a"), call.args
     if name == "log" and [key for key, _ in call.keywords] == ["base"]:

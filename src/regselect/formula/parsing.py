@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from regselect.errors import RegselectError
 from regselect.formula.evaluation import Evaluator
-from regselect.formula.expressions import Binder, Names, Variable, columns_in
+from regselect.formula.expressions import Binder, KnownColumns, Variable, columns_in
 from regselect.formula.functions.lags import Panel
 from regselect.formula.functions.values import whole
 from regselect.formula.spelling import write
@@ -24,14 +24,14 @@ from regselect.formula.syntax import (
 from regselect.formula.terms import Formula, Term
 from regselect.limits import MAX_DEPTH, MAX_TERMS
 
-Terms = dict[frozenset[Variable], Term]  # an ordered set in which a:b is b:a
+TermSet = dict[frozenset[Variable], Term]  # an ordered set in which a:b is b:a
 
 _CROSSING = ("+", "-", "*", "/", ":", "^", "**", "%in%", "(")
 _LOGIC = ("&", "!", "%%", "%/%", *COMPARISONS)  # in brackets these make a variable, as in x * (g == "b")
 
 
 def parse_formula(
-    text: str, table: Names, candidates: Iterable[str], *, unit: str | None = None, time: str | None = None
+    text: str, table: KnownColumns, candidates: Iterable[str], *, unit: str | None = None, time: str | None = None
 ) -> Formula:
     """Expand a formula. `.` stands for the candidates that play no other part. Lags go by `unit` and `time`."""
     tree, binder = parse(text), Binder(table, Panel(unit, time))
@@ -65,13 +65,13 @@ def parse_formula(
 
 
 def parse_terms(
-    text: str, table: Names, *, unit: str | None = None, time: str | None = None
+    text: str, table: KnownColumns, *, unit: str | None = None, time: str | None = None
 ) -> list[frozenset[Variable]]:
     """The terms in a right-hand side."""
     return list(_Expansion(Binder(table, Panel(unit, time)), []).expand(parse(text)))
 
 
-def parse_absorbed(texts: Iterable[str], table: Names) -> tuple[Term, ...]:
+def parse_absorbed(texts: Iterable[str], table: KnownColumns) -> tuple[Term, ...]:
     """Absorbed factors, each given as a column's name or as formula text."""
 
     def read(text: str) -> Node:
@@ -125,7 +125,7 @@ class _Expansion:
         self.offsets: list[Variable] = []
         self.previous_lag: dict[Variable, Variable] = {}
 
-    def expand(self, node: Node, adding: bool = True) -> Terms:
+    def expand(self, node: Node, adding: bool = True) -> TermSet:
         """The terms of a node. `adding` is false under a minus sign."""
         summands = []
         while isinstance(node, Call) and node.function in ("+", "-") and len(node.args) == 2:
@@ -141,7 +141,7 @@ class _Expansion:
                     terms.pop(term, None)
         return terms
 
-    def _leaf(self, node: Node, adding: bool) -> Terms:
+    def _leaf(self, node: Node, adding: bool) -> TermSet:
         match node:
             case Name("."):
                 return _extend({}, ((Variable.column(name),) for name in self.dot))
@@ -176,7 +176,7 @@ class _Expansion:
                 return lags
         return [variable]
 
-    def _operation(self, node: Node, adding: bool) -> Terms:
+    def _operation(self, node: Node, adding: bool) -> TermSet:
         match node:
             case Call("(", [Call(symbol) as inner]) if symbol in _LOGIC:
                 return self._leaf(Call("I", (inner,), source=f"I{node.source}"), adding)
@@ -199,7 +199,7 @@ class _Expansion:
                 return _extend(groups if node.function == "/" else {}, nested)
         raise RegselectError("Only a function takes named arguments. For a comparison write ==.")
 
-    def _operand(self, node: Node, adding: bool) -> Terms:
+    def _operand(self, node: Node, adding: bool) -> TermSet:
         n_offsets, self.depth = len(self.offsets), self.depth + 1
         if self.depth > MAX_DEPTH:
             raise too_deep()
@@ -211,7 +211,7 @@ class _Expansion:
             raise RegselectError("One side of a product in the formula has no term. Put arithmetic inside I().")
         return terms
 
-    def _power(self, base: Node, exponent: Node, adding: bool) -> Terms:
+    def _power(self, base: Node, exponent: Node, adding: bool) -> TermSet:
         order = exponent.value if isinstance(exponent, Constant) else None
         if not (isinstance(order, float) and order.is_integer() and order > 0):
             raise RegselectError("A power of terms must be a positive whole number. Put arithmetic inside I().")
@@ -233,13 +233,13 @@ def _lag_orders(variable: Variable, orders: Node) -> list[int]:
     return sorted(lags)
 
 
-def _products(first: Terms, second: Terms) -> Iterable[Term]:
+def _products(first: TermSet, second: TermSet) -> Iterable[Term]:
     if len(first) * len(second) > 20 * MAX_TERMS:
         raise _too_many()
     return (tuple(dict.fromkeys(a + b)) for a in first.values() for b in second.values())
 
 
-def _extend(terms: Terms, more: Iterable[Term]) -> Terms:
+def _extend(terms: TermSet, more: Iterable[Term]) -> TermSet:
     for term in more:
         terms.setdefault(frozenset(term), term)
         if len(terms) > MAX_TERMS:

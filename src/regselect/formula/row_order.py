@@ -9,7 +9,7 @@ import pandas as pd
 
 from regselect.data import Reinterpreted, Table
 from regselect.errors import RegselectError, option
-from regselect.formula.functions.clock import as_dates
+from regselect.formula.functions.time_axis import as_dates
 from regselect.formula.terms import Formula
 
 _YEAR_NAMES = ("year", "yr", "fyear")

@@ -20,7 +20,7 @@ from regselect.methods.options import Options
 from regselect.results.scoring import Scoring
 from regselect.wording import count
 
-Request = Criterion | str  # a text is one of `_WORDS`, whose meaning depends on the data
+CriterionRequest = Criterion | str  # a text is one of `_WORDS`, whose meaning depends on the data
 _WORDS = ("auto", "all", "wald")
 _HEADINGS = "terms term formula action size k n_coefs rss RSS deviance r2 adj_r2 delta chosen_by weight frequency"
 _ROWS = "full empty error"
@@ -28,10 +28,10 @@ _TAKEN = {*BY_NAME, *_WORDS, *_HEADINGS.split(), *_ROWS.split()}  # names that a
 _FEWEST_CLUSTERS = 20
 
 
-def requested(criterion: Any, several: bool) -> list[Request]:
+def requested(criterion: Any, several: bool) -> list[CriterionRequest]:
     """What `criterion=` names. `several` admits a list, or `"all"`."""
     items = [criterion] if isinstance(criterion, str) or not isinstance(criterion, Collection) else list(criterion)
-    requests: list[Request] = []
+    requests: list[CriterionRequest] = []
     for item in items:
         word = item.casefold() if isinstance(item, str) else None
         if word is not None and word != "bic":

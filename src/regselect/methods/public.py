@@ -15,7 +15,7 @@ import numpy as np
 from regselect.errors import RegselectError, unknown
 from regselect.methods.options import DEFAULTS, READ_OPTIONS
 from regselect.methods.progress import compile_notice
-from regselect.results.base import Call, Result
+from regselect.results.base import RecordedCall, Result
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
@@ -83,12 +83,12 @@ def _by_name(function: str, signature: inspect.Signature, args: tuple[Any, ...],
     return given
 
 
-def _record(function: str, given: dict[str, Any], n_positional: int) -> Call:
+def _record(function: str, given: dict[str, Any], n_positional: int) -> RecordedCall:
     arguments = tuple(
         _source(value, name) if place < n_positional else f"{name}={_source(value, name)}"
         for place, (name, value) in enumerate(given.items())
     )
-    return Call(function, arguments, source_of(given.get("data")))
+    return RecordedCall(function, arguments, source_of(given.get("data")))
 
 
 def _source(value: Any, name: str) -> str:

@@ -36,7 +36,7 @@ STD_ERROR = "std. error"  # the heading
 
 
 @dataclass(frozen=True)
-class Call:
+class RecordedCall:
     """How a result was asked for, so that a report can say how to repeat it."""
 
     function: str
@@ -80,7 +80,7 @@ class Printout(str):
 class Result(Displayed):
     """The answer of a public function."""
 
-    call: Call | None = field(default=None, kw_only=True)
+    call: RecordedCall | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def table(self) -> pd.DataFrame:

@@ -49,12 +49,12 @@ def _next_rows(encoder: Encoder, n_steps: int) -> tuple[Encoder, pd.DataFrame]:
     """The rows that follow each unit's history, with periods for times, and an encoder that reads them so."""
     unit, time = encoder.parsed.panel
     try:
-        last, clock = last_periods(encoder.states.values())
+        last, time_axis = last_periods(encoder.states.values())
         states = {variable: counting_periods(state) for variable, state in encoder.states.items()}
         ends = np.array([*last.values()] or [0], float)
     except (LookupError, OverflowError, TypeError, ValueError):
         raise RegselectError("The model's history cannot be read. Its file may be damaged.") from None
-    if lacking := encoder.parsed.current_columns - {unit, time if clock.scale == 1 else None}:
+    if lacking := encoder.parsed.current_columns - {unit, time if time_axis.scale == 1 else None}:
         raise RegselectError(
             f"A forecast needs the future values of {listed(map(repr, sorted(lacking)))}. "
             "In place of a number of periods, give a row with them for each period."
@@ -66,8 +66,8 @@ def _next_rows(encoder: Encoder, n_steps: int) -> tuple[Encoder, pd.DataFrame]:
     if unit:
         future[unit] = index.get_level_values(0)
     if time and last:
-        future[time] = np.add.outer(ends, clock.step * steps).ravel()
-        if clock.scale != 1:
+        future[time] = np.add.outer(ends, time_axis.step * steps).ravel()
+        if time_axis.scale != 1:
             schema = replace(encoder.schema, columns={**encoder.schema, time: ColumnType("number")})
             encoder = replace(encoder, schema=schema, states=states)
     return encoder, future

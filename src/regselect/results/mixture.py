@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from regselect.design import Batch
-from regselect.families.links import Function
+from regselect.families.links import Elementwise
 from regselect.results.scoring import Scoring
 
 _CELLS_AT_ONCE = 1 << 21
@@ -33,7 +33,7 @@ class Mixture:
         each = [scoring.family.effects(replace(blank, beta=coef), scoring.design) for coef in coefs]
         return cls(terms, weights, coefs, tuple(map(np.column_stack, zip(*each, strict=True))))
 
-    def predict(self, x: np.ndarray, places: np.ndarray, batch: Batch, to_scale: Function) -> np.ndarray:
+    def predict(self, x: np.ndarray, places: np.ndarray, batch: Batch, to_scale: Elementwise) -> np.ndarray:
         """For rows of x, whose columns go with these places in `coefs`. A row's value does not depend on the others."""
         coefs, means = self.coefs[:, places], np.empty(len(x))
         size = max(_CELLS_AT_ONCE // len(coefs), 1)

@@ -16,7 +16,7 @@ from regselect.errors import RegselectError
 from regselect.theory import checks
 from regselect.theory.critical import critical_value
 from regselect.theory.distribution import DoublyNoncentralF, noncentral_f_cdf
-from regselect.theory.geometry import Span
+from regselect.theory.geometry import ColumnSpace
 from regselect.theory.risk import exact_risk
 
 
@@ -45,9 +45,9 @@ def noncentralities(
     smaller: ArrayLike, larger: ArrayLike, mean: ArrayLike, error_variance: float = 1.0
 ) -> Noncentralities:
     """δ1 and δ2, (5.2) and (5.3), for two design matrices, of which the second spans the first."""
-    small = Span.of(smaller)
-    large = Span.of(larger, small.n)
-    if Span.union(small, large).rank > large.rank or small.rank == large.rank:
+    small = ColumnSpace.of(smaller)
+    large = ColumnSpace.of(larger, small.n)
+    if ColumnSpace.union(small, large).rank > large.rank or small.rank == large.rank:
         raise RegselectError(
             "The larger design must span the smaller one and more. For other pairs use selection_probabilities."
         )

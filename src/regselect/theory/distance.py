@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from regselect.criteria import CRITERIA, Sample
 from regselect.theory import checks
-from regselect.theory.geometry import Covariance, Span
+from regselect.theory.geometry import ColumnSpace, ErrorCovariance
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,13 @@ def estimate_moments(x: ArrayLike, mean: ArrayLike, covariance: ArrayLike = 1.0)
 
 def misspecification(x: ArrayLike, mean: ArrayLike, error_variance: float = 1.0) -> float:
     """λ = μ'Mμ/ω²: the part of the true mean that a design cannot fit, in units of the error variance."""
-    span = Span.of(x)
+    span = ColumnSpace.of(x)
     return span.rss(span.vector("mean", mean)) / checks.positive("error_variance", error_variance)
 
 
 def bayes_estimates(x: ArrayLike, y: ArrayLike) -> BayesEstimates:
     """The estimates that minimise the posterior expected loss under the prior 1/σ (Lemma 4.1)."""
-    span = Span.of(x)
+    span = ColumnSpace.of(x)
     y = span.vector("y", y)
     rss = span.rss(y)
     risk = least_bayes_risk(rss, n=span.n, k=span.rank)
@@ -114,10 +114,10 @@ def least_bayes_risk(rss: float, *, n: int, k: int) -> float:
     return float(criterion.score(checks.positive("rss", rss), k, Sample(n)))
 
 
-def _truth(x: ArrayLike, mean: ArrayLike, covariance: ArrayLike) -> tuple[Span, np.ndarray, Covariance]:
-    span = Span.of(x)
-    return span, span.vector("mean", mean), Covariance.of(covariance, span.n)
+def _truth(x: ArrayLike, mean: ArrayLike, covariance: ArrayLike) -> tuple[ColumnSpace, np.ndarray, ErrorCovariance]:
+    span = ColumnSpace.of(x)
+    return span, span.vector("mean", mean), ErrorCovariance.of(covariance, span.n)
 
 
-def _pseudo_variance(span: Span, mean: np.ndarray, omega: Covariance) -> float:
+def _pseudo_variance(span: ColumnSpace, mean: np.ndarray, omega: ErrorCovariance) -> float:
     return (span.rss(mean) + float(omega.diagonal.sum())) / span.n

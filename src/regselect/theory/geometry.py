@@ -13,14 +13,14 @@ _RANK_TOLERANCE = 1e-11  # for singular values, once every column has length 1
 
 
 @dataclass(frozen=True)
-class Span:
+class ColumnSpace:
     """The column space of a design matrix."""
 
     x: np.ndarray
     basis: np.ndarray  # orthonormal, one column for each unit of rank
 
     @classmethod
-    def of(cls, x: ArrayLike, n: int | None = None) -> "Span":
+    def of(cls, x: ArrayLike, n: int | None = None) -> "ColumnSpace":
         """The span of an n × k matrix, or of one column."""
         x = checks.finite("A design matrix", x)
         x = x[:, None] if x.ndim == 1 else x
@@ -33,7 +33,7 @@ class Span:
         return cls(x, basis[:, singular > _RANK_TOLERANCE])
 
     @classmethod
-    def union(cls, *spans: "Span") -> "Span":
+    def union(cls, *spans: "ColumnSpace") -> "ColumnSpace":
         """The smallest span that holds them all."""
         return cls.of(np.hstack([span.x for span in spans]))
 
@@ -68,13 +68,13 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Covariance:
+class ErrorCovariance:
     """Ω, held as its diagonal where that is all there is, so that the work grows only as n does."""
 
     omega: np.ndarray
 
     @classmethod
-    def of(cls, covariance: ArrayLike, n: int) -> "Covariance":
+    def of(cls, covariance: ArrayLike, n: int) -> "ErrorCovariance":
         """From one variance, a variance for each row, or a positive definite matrix."""
         omega = checks.finite("covariance", covariance)
         if omega.shape not in ((), (n,), (n, n)):

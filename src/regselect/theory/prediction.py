@@ -10,7 +10,7 @@ from regselect.criteria import CRITERIA, Sample
 from regselect.criteria.base import Values
 from regselect.errors import RegselectError
 from regselect.theory import checks
-from regselect.theory.geometry import Span
+from regselect.theory.geometry import ColumnSpace
 
 
 def conditional_prediction_error(
@@ -20,7 +20,7 @@ def conditional_prediction_error(
 
     It is the new error's variance, plus the variance of the prediction, plus its squared bias.
     """
-    span, new_x = Span.of(x), checks.finite("new_x", new_x)
+    span, new_x = ColumnSpace.of(x), checks.finite("new_x", new_x)
     k = span.x.shape[1]
     if new_x.ndim not in (1, 2) or new_x.shape[-1] != k:
         raise RegselectError(f"new_x must be a row or rows of the design's {k} columns, not the shape {new_x.shape}.")

@@ -12,7 +12,7 @@ from regselect.criteria.custom import Function
 from regselect.errors import RegselectError
 from regselect.theory import checks
 from regselect.theory.critical import critical_value, full_model_sample, rule_for
-from regselect.theory.geometry import Covariance, Span
+from regselect.theory.geometry import ColumnSpace, ErrorCovariance
 from regselect.theory.monotonicity import sawa_is_monotone
 from regselect.theory.pretest import PRETEST_POINTS
 from regselect.theory.quadratic import log_odds_positive
@@ -55,10 +55,10 @@ def selection_probabilities(
     """
     if not isinstance(designs, list | tuple) or len(designs) < 2:
         raise RegselectError("designs must be a list of two or more design matrices.")
-    first = Span.of(designs[0])
-    spans = [first, *(Span.of(design, first.n) for design in designs[1:])]
-    spans.append(Span.union(*spans))
-    mean, omega = first.vector("mean", mean), Covariance.of(covariance, first.n)
+    first = ColumnSpace.of(designs[0])
+    spans = [first, *(ColumnSpace.of(design, first.n) for design in designs[1:])]
+    spans.append(ColumnSpace.union(*spans))
+    mean, omega = first.vector("mean", mean), ErrorCovariance.of(covariance, first.n)
     if draws is not None:
         rule, sample = _scorer(criterion, spans, variance)
         return _simulate(rule, sample, spans, mean, omega, checks.count("draws", draws, 1), checks.generator(seed))
@@ -68,7 +68,7 @@ def selection_probabilities(
     return float(expit(log_odds)), float(expit(-log_odds))
 
 
-def _scorer(criterion: CriterionLike, spans: list[Span], variance: str) -> tuple[Criterion, Sample]:
+def _scorer(criterion: CriterionLike, spans: list[ColumnSpace], variance: str) -> tuple[Criterion, Sample]:
     """The criterion, and the sample in which the union, the last of `spans`, has an RSS of 1."""
     if str(criterion).casefold() in PRETEST_POINTS:
         raise RegselectError(f"The rule {criterion!r} is an F test: it needs two nested models, and no draws.")
@@ -83,7 +83,7 @@ def _scorer(criterion: CriterionLike, spans: list[Span], variance: str) -> tuple
     return rule, full_model_sample(union.n, union.rank, variance)
 
 
-def _first_wins(criterion: CriterionLike, spans: list[Span], variance: str) -> tuple[float, float, float]:
+def _first_wins(criterion: CriterionLike, spans: list[ColumnSpace], variance: str) -> tuple[float, float, float]:
     """Weights for the RSS of the two models and of their union, whose sum is positive when the first model wins."""
     n, (a, b, union) = spans[0].n, (span.rank for span in spans)
     if a == b == union:
@@ -102,7 +102,7 @@ def _first_wins(criterion: CriterionLike, spans: list[Span], variance: str) -> t
     return -1, at_two - at_one, 2 * at_one - at_two if rule.needs_variance else 0
 
 
-def _log_odds(weights: Sequence[float], spans: list[Span], mean: np.ndarray, omega: Covariance) -> float:
+def _log_odds(weights: Sequence[float], spans: list[ColumnSpace], mean: np.ndarray, omega: ErrorCovariance) -> float:
     """The log odds that Σ weight × RSS is positive, by writing it as a sum of independent chi-squares."""
     union = spans[-1]
     if omega.is_spherical:  # Outside the union's span the form is a multiple of the identity, so work inside it.
@@ -122,14 +122,14 @@ def _log_odds(weights: Sequence[float], spans: list[Span], mean: np.ndarray, ome
 def _simulate(
     rule: Criterion,
     sample: Sample,
-    spans: list[Span],
+    spans: list[ColumnSpace],
     mean: np.ndarray,
-    omega: Covariance,
+    omega: ErrorCovariance,
     draws: int,
     rng: np.random.Generator,
 ) -> tuple[float, ...]:
     n, ranks = sample.n_obs, np.array([[span.rank] for span in spans[:-1]])
-    root = Covariance(np.sqrt(omega.omega) if omega.omega.ndim == 1 else omega.root())
+    root = ErrorCovariance(np.sqrt(omega.omega) if omega.omega.ndim == 1 else omega.root())
     wins = np.zeros(len(ranks))
     batch = max(2**20 // n, 1)
     for done in range(0, draws, batch):

@@ -10,7 +10,7 @@ import pandas as pd
 from regselect.data.cells.numerals import numeral
 from regselect.data.cells.text import shown, text_of, tidy
 from regselect.data.columns.converter import BadCell, Converter, is_single
-from regselect.data.sources.base import Batch
+from regselect.data.sources.base import RawBatch
 from regselect.errors import RegselectError, option
 
 
@@ -20,7 +20,7 @@ def verbatim_name(name: str) -> Hashable:
 
 
 def type_chunk(
-    batch: Batch,
+    batch: RawBatch,
     columns: Mapping[str, Converter],
     first_row: int | None = None,
     reconsider: Callable[[Any, BadCell], None] | None = None,
@@ -97,7 +97,7 @@ def _side_by_side(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return frames[0].copy(deep=False) if len(frames) == 1 else pd.concat(frames, axis=1)
 
 
-def _refusal(bad: BadCell, column: Converter, batch: Batch, first_row: int | None) -> RegselectError:
+def _refusal(bad: BadCell, column: Converter, batch: RawBatch, first_row: int | None) -> RegselectError:
     cells = simplified(batch.cells[column.position]).tolist()
     row = next((row for row, cell in enumerate(cells) if cell is not pd.NA and cell == bad.cell), 0)
     (line,) = batch.cells.index[row : row + 1].tolist()

@@ -27,7 +27,7 @@ class Settings(NamedTuple):
     schema: Schema | None = None  # of the fitting data, if these are new rows
 
 
-class Batch(NamedTuple):
+class RawBatch(NamedTuple):
     """Some rows as the source has them. The columns are labelled by position, and may be more than were asked for."""
 
     cells: pd.DataFrame
@@ -79,7 +79,7 @@ class Source(ABC):
         return ""
 
     @abstractmethod
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[RawBatch]:
         """One pass over the rows, in at least one batch. The columns `as_text` keep their spelling."""
 
 

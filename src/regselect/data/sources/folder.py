@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import pandas as pd
 
 from regselect.data.cells.text import listed
-from regselect.data.sources.base import Batch, File, Settings, Source
+from regselect.data.sources.base import File, RawBatch, Settings, Source
 from regselect.data.sources.parquet import SUFFIXES, ParquetSource
 from regselect.data.sources.text.delimited import DelimitedSource
 from regselect.errors import RegselectError
@@ -48,7 +48,7 @@ class FolderSource(Source):
             notes.append(f"Passed over {listed(self._passed_over)} in the folder.")
         return notes + list(dict.fromkeys(note for part, _ in self._parts.values() for note in part.notes))
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[RawBatch]:
         common = {name: position for position, name in enumerate(self.names) if name}
         for path, (part, keys) in self._parts.items():
             own = {at: common[name] for at, name in enumerate(part.names) if name}
@@ -57,7 +57,7 @@ class FolderSource(Source):
                 cells = batch.cells[[at for at in batch.cells if at in own]].rename(columns=own)
                 for key in keys.keys() - set(part.names):
                     cells[common[key]] = pd.Series(keys[key], cells.index, object)
-                yield Batch(cells, f"{str(path)!r}, {batch.place}", batch.decimal)
+                yield RawBatch(cells, f"{str(path)!r}, {batch.place}", batch.decimal)
 
 
 def _files(folder: Path, seen: set[str]) -> Iterator[Path]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.data.sources.base import Batch, Source, check_width
+from regselect.data.sources.base import RawBatch, Source, check_width
 from regselect.errors import RegselectError
 
 NESTED = "lists or other nested values"
@@ -19,7 +19,7 @@ class FrameSource(Source):
         self.names, self.in_file = list(map(str, frame.columns.tolist())), in_file
         self._batch, self.unusable = batch_of(frame), _unusable(frame)
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[RawBatch]:
         yield self._batch
 
 
@@ -40,12 +40,12 @@ class DaskSource(Source):
         wanted = self._frame[[self._frame.columns[position] for position in positions]]
         return [delayed(batch_of)(partition, list(positions)) for partition in wanted.to_delayed()]
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[RawBatch]:
         return (partition.compute() for partition in self.partitions(positions))
 
 
-def batch_of(frame: pd.DataFrame, positions: Sequence[int] | None = None) -> Batch:
-    return Batch(frame.set_axis(range(frame.shape[1]) if positions is None else positions, axis=1))
+def batch_of(frame: pd.DataFrame, positions: Sequence[int] | None = None) -> RawBatch:
+    return RawBatch(frame.set_axis(range(frame.shape[1]) if positions is None else positions, axis=1))
 
 
 def _unusable(frame: pd.DataFrame) -> dict[int, str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from regselect.data.sources.base import Batch, File, Settings, Source
+from regselect.data.sources.base import File, RawBatch, Settings, Source
 from regselect.data.sources.frames import NESTED, batch_of
 from regselect.errors import require
 
@@ -27,7 +27,7 @@ class ParquetSource(Source):
         self.unusable = {at: NESTED for at, type_ in enumerate(schema.types) if type_.num_fields}
         self._written = {column.get("field_name"): column for column in written.get("columns", [])}
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[RawBatch]:
         positions = list(positions) or [0]  # with no column there would be no rows
         names = [self.names[position] for position in positions]
         with self._open() as parquet:

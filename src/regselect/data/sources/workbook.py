@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from regselect.data.sources.base import Batch, File, Settings, Storage, check_width
+from regselect.data.sources.base import File, RawBatch, Settings, Storage, check_width
 from regselect.data.sources.grid import GridSource, header_names
 from regselect.errors import RegselectError, option, unknown
 
@@ -47,13 +47,13 @@ class WorkbookSource(GridSource):
         cells[cells == ""] = np.nan
         frame = pd.DataFrame(cells, lines, dtype=object)
         frame = pd.concat([frame.loc[max(x.start, line + 1) : min(x.stop, lines.stop) - 1] for x in self._ranges])
-        self._batch = Batch(self._data_rows(frame, self._skipped).infer_objects(), "spreadsheet row")
+        self._batch = RawBatch(self._data_rows(frame, self._skipped).infer_objects(), "spreadsheet row")
 
     @property
     def notes(self) -> list[str]:
         return self._chosen + super().notes
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[RawBatch]:
         yield self._batch
 
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pandas as pd
 
-from regselect.display.cells import Column, columns, panels, plain
+from regselect.display.cells import ShownColumn, columns, panels, plain
 from regselect.results.base import Outline
 
 _ESCAPES = {char: f"\\{char}" for char in "#$%&_{}"} | {
@@ -39,7 +39,7 @@ def render(outline: Outline) -> str:
     return "\n".join(paragraphs)
 
 
-def _table(shown: list[Column]) -> str:
+def _table(shown: list[ShownColumn]) -> str:
     names, *models = shown
     wrapped = [r"\newline ".join(map(_escape, textwrap.wrap(name, _WIDEST_NAME))) for name in names.cells]
     rows = zip(wrapped, *(map(_escape, column.cells) for column in models), strict=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from regselect.display.cells import Column, columns, panels, plain
+from regselect.display.cells import ShownColumn, columns, panels, plain
 from regselect.errors import require
 from regselect.results.base import Outline
 
@@ -34,7 +34,7 @@ def render(outline: Outline) -> bytes:
     return file.getvalue()
 
 
-def _add_table(document: Any, shown: list[Column]) -> None:
+def _add_table(document: Any, shown: list[ShownColumn]) -> None:
     table = document.add_table(rows=0, cols=len(shown), style="Light Shading")
     [look] = table._element.xpath("w:tblPr/w:tblLook")  # keep the style's rules, without its stripes or bold names
     for name, value in {"val": "0620", "firstColumn": "0", "noHBand": "1"}.items():

@@ -25,7 +25,7 @@ class Kind(Enum):
     ACROSS_ROWS = 2  # its value comes from other rows, by a Timeline, or from the history in its TransformState
 
 
-class Function(NamedTuple):
+class Builtin(NamedTuple):
     apply: Callable[..., Any]
     kind: Kind = Kind.ROW_WISE
     is_attribute: bool = False  # written without brackets
@@ -125,10 +125,10 @@ _LEARNED: dict[str, Callable[..., Any]] = {
 _ACROSS_ROWS = _all("lag .shift", lags.lag) | _all("diff .diff", lags.diff)
 
 FUNCTIONS = {
-    **{name: Function(apply) for name, apply in _ROW_WISE.items()},
-    **{name: Function(apply, is_attribute=True) for name, apply in _ATTRIBUTES.items()},
-    **{name: Function(apply, Kind.LEARNED) for name, apply in _LEARNED.items()},
-    **{name: Function(apply, Kind.ACROSS_ROWS) for name, apply in _ACROSS_ROWS.items()},
+    **{name: Builtin(apply) for name, apply in _ROW_WISE.items()},
+    **{name: Builtin(apply, is_attribute=True) for name, apply in _ATTRIBUTES.items()},
+    **{name: Builtin(apply, Kind.LEARNED) for name, apply in _LEARNED.items()},
+    **{name: Builtin(apply, Kind.ACROSS_ROWS) for name, apply in _ACROSS_ROWS.items()},
 }
 TRUTHS = {*COMPARISONS, "&", "|", ".isin", "np.isin", ".between", "is.na", ".isna", ".isnull", ".notna", ".notnull"}
 CONSTANTS: dict[str, float | str | bool | None] = {

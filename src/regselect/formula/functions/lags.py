@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from regselect.errors import RegselectError, option
-from regselect.formula.functions.clock import Clock, as_dates
 from regselect.formula.functions.rowwise import arithmetic
+from regselect.formula.functions.time_axis import TimeAxis, as_dates
 from regselect.formula.functions.values import Factor, TransformState, is_missing, label, numbers, whole
 from regselect.limits import MAX_TERMS
 
-_CLOCK = "time"  # the key in a state of its clock
+_TIME_AXIS = "time"  # the key in a state of its time axis
 _FITTED_ROWS = "fitted rows"  # the key in a state of what recognises the fitting rows
 _UNRELATED = -(2**40)  # a period for rows that no history comes before
 _OPENINGS = (1, 2, 4, 8, 16, 64, 256)  # lengths of the first rows whose checksums are stored
@@ -44,7 +44,7 @@ class Timeline:
         n_rows = len(is_missing(lagged))
         units = Factor.of(column(panel.unit)) if panel.unit else Factor(np.zeros(n_rows, dtype=np.intp), [""])
         if panel.time:
-            periods, step = _periods(_times(column(panel.time)), units, panel, replace(state, key=_CLOCK))
+            periods, step = _periods(_times(column(panel.time)), units, panel, replace(state, key=_TIME_AXIS))
         else:
             order = pd.Series(units.positions).groupby(units.positions)  # the last fitted row of a unit is period -1
             start = _first_period(lagged, index, panel, replace(state, key=_FITTED_ROWS))
@@ -74,20 +74,22 @@ def _periods(times: Any, units: Factor, panel: Panel, state: TransformState) -> 
 
     def learn() -> dict[str, Any]:
         refuse_repeats(times)
-        return Clock.of(times[known], units.positions[known], str(panel.time))._asdict()
+        return TimeAxis.of(times[known], units.positions[known], str(panel.time))._asdict()
 
     known = ~pd.isna(times) & (units.positions >= 0)
-    clock = Clock(**state.learn(learn))
+    time_axis = TimeAxis(**state.learn(learn))
     if not known.any():
-        return np.full(len(times), np.nan), clock.step
-    if isinstance(times, pd.DatetimeIndex) != (isinstance(clock.scale, str) and not clock.scale.startswith("yyyy")):
+        return np.full(len(times), np.nan), time_axis.step
+    if isinstance(times, pd.DatetimeIndex) != (
+        isinstance(time_axis.scale, str) and not time_axis.scale.startswith("yyyy")
+    ):
         raise RegselectError(f"Give {panel.time!r} as the fitting data had it: as dates, or as numbers.")
-    periods = clock.periods(times)
+    periods = time_axis.periods(times)
     if not state.fitting:
         if (off := known & np.isnan(periods)).any():
             raise RegselectError(f"The time {label(times[off.argmax()])} does not fit the step of the fitting data.")
         refuse_repeats(periods)
-    return periods, clock.step
+    return periods, time_axis.step
 
 
 def _first_period(lagged: Any, index: pd.Index | None, panel: Panel, state: TransformState) -> float:
@@ -118,20 +120,20 @@ def continuing(state: dict[str, Any]) -> dict[str, Any]:
 
 def counting_periods(state: dict[str, Any]) -> dict[str, Any]:
     """A variable's state under which a row's time is given as its period, whatever the fitting data had."""
-    return state | {_CLOCK: state[_CLOCK] | {"scale": 1.0}} if _CLOCK in state else state
+    return state | {_TIME_AXIS: state[_TIME_AXIS] | {"scale": 1.0}} if _TIME_AXIS in state else state
 
 
-def last_periods(states: Iterable[dict[str, Any]]) -> tuple[dict[str, int], Clock]:
-    """Where each unit's stored history ends, and the clock that counts its periods."""
+def last_periods(states: Iterable[dict[str, Any]]) -> tuple[dict[str, int], TimeAxis]:
+    """Where each unit's stored history ends, and the time axis that counts its periods."""
     last: dict[str, int] = {}
-    clock = Clock(1.0, 1)
+    time_axis = TimeAxis(1.0, 1)
     for key, stored in (item for state in states for item in state.items()):
-        if key == _CLOCK:
-            clock = Clock(**stored)
+        if key == _TIME_AXIS:
+            time_axis = TimeAxis(**stored)
         elif key.startswith("lag("):
             for unit, period in zip(stored["units"], stored["periods"], strict=True):
                 last[unit] = max(period, last.get(unit, period))
-    return last, clock
+    return last, time_axis
 
 
 def _span(index: pd.Index | None) -> dict[str, Any] | None:

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from regselect.data.cells.numerals import numeral, shared_decimal_mark
-from regselect.data.sources.base import Batch, File, Settings, Storage, check_width
+from regselect.data.sources.base import File, RawBatch, Settings, Storage, check_width
 from regselect.data.sources.grid import GridSource, filled, header_names
 from regselect.data.sources.text.blocks import RowShape, TextBlock
 from regselect.data.sources.text.dialect import find_separator, most_fields, split, usual_width
@@ -72,7 +72,7 @@ class DelimitedSource(GridSource):
     def notes(self) -> list[str]:
         return (["Read with a decimal comma."] if self.storage.decimal == "," else []) + super().notes
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[Batch]:
+    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> Iterator[RawBatch]:
         skipped: Counter[str] = Counter()
         ranges = [range(max(lines.start, self.first_line), lines.stop) for lines in self._ranges]
         with self._open() as text:
@@ -80,7 +80,7 @@ class DelimitedSource(GridSource):
                 text if self._needs_decoding else text.buffer, ranges, self._block_size, skipped
             )
             for cells in _map_ahead(lambda x: self._parse(x, positions, as_text, skipped), blocks, self._threads):
-                yield Batch(self._data_rows(cells, skipped), "line", self.storage.decimal)
+                yield RawBatch(self._data_rows(cells, skipped), "line", self.storage.decimal)
         self._skipped = skipped
 
     @contextmanager

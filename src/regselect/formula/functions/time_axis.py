@@ -20,14 +20,14 @@ _CODES = {  # a year and a period as one number: what makes it whole, what one y
 }
 
 
-class Clock(NamedTuple):
+class TimeAxis(NamedTuple):
     """Times are counted on a scale, and one lag goes back `step` counts."""
 
     scale: str | float  # a unit of the calendar, a way to write one as a number, or the counts in a difference of 1
     step: int
 
     @classmethod
-    def of(cls, times: Any, units: np.ndarray, name: str) -> "Clock":
+    def of(cls, times: Any, units: np.ndarray, name: str) -> "TimeAxis":
         """The first scale on which each unit's times are regular. They must be distinct, and none may be missing."""
         order = np.lexsort((times, units))
         times, same_unit = times[order], np.diff(units[order]) == 0
