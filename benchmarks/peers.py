@@ -1,4 +1,4 @@
-"""Time R's lmSubsets and leaps, where they are installed."""
+"""Time R's lmSubsets, leaps and BranchGLM, where they are installed."""
 
 import functools
 import os
@@ -19,6 +19,7 @@ data <- matrix(readBin("{path}", "double", {cells}), ncol = {columns}, byrow = T
 y <- data[, 1]
 x <- data[, -1]
 colnames(x) <- paste0("x", seq_len(ncol(x)))
+{setup}
 cat("ready\\n")
 flush(stdout())
 times <- c()
@@ -55,13 +56,25 @@ def leaps(x: np.ndarray, y: np.ndarray, max_size: int, limit: float) -> Run | No
     return _run("leaps", call, "fit$rss", x, y, limit)
 
 
-def _run(package: str, call: str, rss: str, x: np.ndarray, y: np.ndarray, limit: float) -> Run | None:
+def branchglm(x: np.ndarray, y: np.ndarray, family: str, task: str, limit: float) -> Run | None:
+    """The best logistic or Poisson model by a criterion, whose score takes the place of the RSS.
+
+    The columns are standardised first, which is its best case.
+    """
+    link = "logit" if family == "binomial" else "log"
+    setup = f'full <- BranchGLM(y ~ ., data.frame(y, scale(x)), family = "{family}", link = "{link}", fit = FALSE)'
+    options = f'type = "switch branch and bound", metric = "{PENALTIES[task]}", showprogress = FALSE'
+    call = f"VariableSelection(full, {options})"
+    return _run("BranchGLM", call, "fit$bestmetrics[1]", x, y, limit, setup)
+
+
+def _run(package: str, call: str, rss: str, x: np.ndarray, y: np.ndarray, limit: float, setup: str = "") -> Run | None:
     if not installed(package):
         return None
     with tempfile.TemporaryDirectory() as folder:
         path, script, table = Path(folder, "data"), Path(folder, "run.R"), np.column_stack([y, x])
         table.tofile(path)
-        fields = {"path": path.as_posix(), "cells": table.size, "columns": table.shape[1]}
+        fields = {"path": path.as_posix(), "cells": table.size, "columns": table.shape[1], "setup": setup}
         script.write_text(SCRIPT.format(package=package, call=call, rss=rss, **fields))
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         with subprocess.Popen(["Rscript", script], stdout=subprocess.PIPE, text=True, env=environment) as process:

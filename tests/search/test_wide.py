@@ -20,6 +20,12 @@ from tests.search.test_against_brute_force import check
 from tests.search.test_bounds import ILL_CONDITIONED
 
 
+@pytest.fixture
+def dominance_alone(monkeypatch):
+    """On problems this small, most nodes would soon go to the ordinary tree."""
+    monkeypatch.setattr(explorer, "TREE_BUILD_WORK", 0)
+
+
 def every_set(x, y, size):
     """Each set of this many columns, with its coefficients and the share of the response that it explains."""
     rows = np.column_stack([x, y]) - np.column_stack([x, y]).mean(axis=0)
@@ -55,7 +61,7 @@ def test_a_leader_is_cleared_just_if_it_leads_no_set_with_the_gain(size, correla
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_best_of_each_size_with_no_head_start(seed):
+def test_the_best_of_each_size_with_no_head_start(dominance_alone, seed):
     x, y = sparse(24, 40, seed % 4, seed, correlation=0.3 * (seed % 3))
     case = Case.plain(x, y)
     problem = case.problem()
@@ -66,7 +72,7 @@ def test_the_best_of_each_size_with_no_head_start(seed):
 
 
 @pytest.mark.parametrize("kind", [aliased, overlapping, hierarchy, perfect])
-def test_dominance_holds_with_factors_hierarchy_and_aliases(kind, monkeypatch):
+def test_dominance_holds_with_factors_hierarchy_and_aliases(dominance_alone, kind, monkeypatch):
     monkeypatch.setattr(LinearProblem, "explorer", lambda self, goal: WideExplorer(goal))
     monkeypatch.setattr(TabuSearch, "start", lambda self: None)
     rng = np.random.default_rng(1)
@@ -76,16 +82,17 @@ def test_dominance_holds_with_factors_hierarchy_and_aliases(kind, monkeypatch):
 
 
 @pytest.mark.parametrize(("x", "y"), ILL_CONDITIONED[1::2])
-def test_dominance_holds_under_ill_conditioning(x, y):
+def test_dominance_holds_under_ill_conditioning(dominance_alone, x, y):
     case = Case.plain(x, y)
     problem = case.problem()
     goals = [EachSize(problem, [CRITERIA["aic"]], case.sample(problem), 2, (0, 4)) for _ in range(2)]
     assert WideExplorer(goals[0]).run(np.inf).goal.results() == problem.explorer(goals[1]).run(np.inf).goal.results()
 
 
-def test_pickling_and_splitting_lose_neither_models_nor_progress(monkeypatch):
+@pytest.mark.parametrize("correlation", [0, 0.95])
+def test_pickling_and_splitting_lose_neither_models_nor_progress(monkeypatch, correlation):
     monkeypatch.setattr(explorer, "WORK_PER_CALL", 20_000)
-    x, y = sparse(50, 150, 3, seed=0)
+    x, y = sparse(50, 150, 3, seed=0, correlation=correlation)
     whole, goal = WideExplorer(ranking(x, y, 5, 4)).run(np.inf), ranking(x, y, 5, 4)
     shares, n_splits = [WideExplorer(goal)], 0
     while shares:
@@ -95,6 +102,7 @@ def test_pickling_and_splitting_lose_neither_models_nor_progress(monkeypatch):
         n_splits += other is not None
         shares += [each for each in (other, share) if each and not each.done]
     assert n_splits > 10
+    assert whole._tree.work > 0 or not correlation
     assert goal.results() == whole.goal.results()
 
 

@@ -68,11 +68,11 @@ class LinearExplorer(Explorer):
 
     def advance(self) -> None:
         stack = self._stack if self._stack and self._stack.depth >= 0 else self._load(self.waiting.pop())
-        until = self._work + WORK_PER_CALL
-        while stack.depth >= 0 and self._work < until:
-            before = self._work
+        until = self.work + WORK_PER_CALL
+        while stack.depth >= 0 and self.work < until:
+            before = self.work
             self._search(stack, until - before)
-            self.learner = self.learner.after(self._work - before)
+            self.learner = self.learner.after(self.work - before)
             if len((found := stack.take_found()).ranks):
                 self.goal.offer(found)
                 break
@@ -82,7 +82,8 @@ class LinearExplorer(Explorer):
             self.waiting, stack.depth, self._trial = self.open_nodes(), -1, None
 
     @property
-    def _work(self) -> int:
+    def work(self) -> int:
+        """What it has done, in units of about a nanosecond."""
         return int(self.tally["work"][0])
 
     @property
@@ -106,9 +107,9 @@ class LinearExplorer(Explorer):
     def _ends_soon(self, stack: NodeStack, node: OpenNode) -> bool:
         """Try the plain bound alone, which ends most small searches in less time than a few relaxations take."""
         stack.load(node, 0)
-        until = self._work + WORK_PER_CALL // 4
-        while stack.depth >= 0 and self._work < until and not stack.is_full:
-            stack.search(self.goal.ceilings, NEVER, until - self._work, 0)
+        until = self.work + WORK_PER_CALL // 4
+        while stack.depth >= 0 and self.work < until and not stack.is_full:
+            stack.search(self.goal.ceilings, NEVER, until - self.work, 0)
             self.goal.offer(stack.take_found())
         return stack.depth < 0
 
@@ -116,18 +117,18 @@ class LinearExplorer(Explorer):
         """Search on. When a trial is due, stop at the end of each subtree, until one is of about the right size."""
         size, ceilings = 0 if _FIXED_POLICY else self.learner.trial_work, self.goal.ceilings
         if self._trial is None and size > len(stack.problem.terms.of_column) ** 3:  # a rival must build it first
-            self._trial = _Trial(stack.open_node(stack.depth), stack.depth, self._work, self._relaxing, size)
+            self._trial = _Trial(stack.open_node(stack.depth), stack.depth, self.work, self._relaxing, size)
         if (trial := self._trial) is None:
             stack.search(ceilings, _FIXED_POLICY or self.learner.policy, budget, 0)
             return
         limit = trial.started + 3 * trial.size // 2
-        stack.search(ceilings, self.learner.policy, min(budget, limit - self._work), trial.level)
-        own = self._work - trial.started
+        stack.search(ceilings, self.learner.policy, min(budget, limit - self.work), trial.level)
+        own = self.work - trial.started
         if stack.depth < trial.level and 3 * own >= trial.size:
             rivals, most = self.learner.rivals((self._relaxing - trial.relaxing) / own), int(WINNING_SHARE * own)
             costs = {rung: stack.cost_of(trial.node, ceilings, self.learner.ladder[rung], most) for rung in rivals}
             self.learner = self.learner.after_trial(own, costs)
-        if stack.depth < trial.level or self._work >= limit:
+        if stack.depth < trial.level or self.work >= limit:
             self._trial = None
 
 

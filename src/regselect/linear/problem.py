@@ -1,5 +1,6 @@
 """The search problem of least squares: free terms, with the intercept and the kept terms partialled out."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -105,6 +106,9 @@ class LinearProblem(Problem):
         return self._cases[key]
 
     def explorer(self, goal: Goal) -> Explorer:
+        n_columns = len(self.terms.of_column)
+        if n_columns <= 400 and math.comb(n_columns, min(max(goal.last, 0), n_columns // 2)) < 10**8:
+            return LinearExplorer(goal)  # which tries that many sets in a few hundredths of a second
         if self._is_wide or (4 * goal.last <= self.max_rank and self._suits_dominance):
             return WideExplorer(goal)
         return LinearExplorer(goal)

@@ -1,13 +1,14 @@
 """Branch and bound with diagonal dominance as its bound. It branches only on the columns at which that fails."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from regselect.compiling.simd import padded, zeros
 from regselect.limits import ALIAS_TOLERANCE
+from regselect.linear.explorer import LinearExplorer
 from regselect.linear.kernels.build import ROUNDOFF
 from regselect.linear.large_terms import linked_terms
 from regselect.linear.wide.dominance import N_ROWS, Partialled, Scratch, clear_leaders
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from regselect.linear.problem import LinearProblem
 
 WORK_PER_CALL = 4_000_000  # in units of about a nanosecond
+WORK_PER_NODE = 200_000  # in Python
 WORK_PER_LEADER = 100_000_000  # at most, as that cannot be interrupted
+TREE_BUILD_WORK = 200_000_000  # likewise, for building a node of the ordinary tree
 NEARLY_SPANNED = 1e-6  # a column with less of its square left than this is branched on: X'X has too few digits for it
 
 _GRAMS: "WeakKeyDictionary[LinearProblem, np.ndarray]" = WeakKeyDictionary()  # too large to pickle with a problem
@@ -34,6 +37,7 @@ class _Node(NamedTuple):
     least_deviance: float
     cleared: np.ndarray | None = None  # the columns that lead no model of this node under its ceiling
     effort: int = 1  # the steps that a leader may take, as a multiple of the number of columns
+    since: int | None = None  # the work that had been done when its proof began
 
 
 class _KeptFit(NamedTuple):
@@ -49,34 +53,48 @@ class _KeptFit(NamedTuple):
 
 
 class WideExplorer(Explorer):
-    def __init__(self, goal: Goal, waiting: list[OpenNode] | None = None) -> None:
+    """Where dominance does badly, it hands a node to the ordinary tree, which tries every set."""
+
+    def __init__(self, goal: Goal, waiting: list[OpenNode] | None = None, work: int = 0) -> None:
         super().__init__(goal, waiting)
-        self.n_steps = self.n_branches = 0
+        self.work, self.n_steps, self.n_branches = work, 0, 0
         self._fit: _KeptFit | None = None
+        self._tree = LinearExplorer(goal, [])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WideExplorer, (self.goal, self.open_nodes(), self.work)
 
     @property
     def done(self) -> bool:
-        return not self.waiting
+        return not self.waiting and self._tree.done
 
     def open_nodes(self) -> list[OpenNode]:
-        return list(self.waiting)
+        return self.waiting + self._tree.open_nodes()
 
-    def split(self) -> "WideExplorer | None":
+    def split(self) -> Explorer | None:
         """Hand over every other node or, if there is just one, every other leader that it has yet to clear."""
+        if not self._tree.done:
+            given, self.waiting, self._tree.goal = self.waiting, [], self.goal
+            return WideExplorer(self.goal, given, self.work) if given else self._tree.split()
         if len(self.waiting) > 1:
             given, self.waiting = self.waiting[-2::-2][::-1], self.waiting[::-2][::-1]
-            return WideExplorer(self.goal, given)
+            return WideExplorer(self.goal, given, self.work)
         node = _Node(*self.waiting[0]) if self.waiting else None
         if node is None or node.cleared is None or not 32 <= node.cleared.sum() < len(node.cleared) - 32:
             return None  # the strongest leaders are the ones that fail, and each share would branch on them
         alternate = np.cumsum(~node.cleared) % 2 == 0
         self.waiting = [_open(node._replace(cleared=node.cleared | alternate))]
-        return WideExplorer(self.goal, [_open(node._replace(cleared=node.cleared | ~alternate))])
+        return WideExplorer(self.goal, [_open(node._replace(cleared=node.cleared | ~alternate))], self.work)
 
     def advance(self) -> None:
-        work = 0
-        while self.waiting and work < WORK_PER_CALL:
-            work += 100_000 + self._visit(_Node(*self.waiting.pop()))
+        until, self._tree.goal = self.work + WORK_PER_CALL, self.goal
+        while not self.done and self.work < until:
+            if self._tree.done:
+                self.work += WORK_PER_NODE + self._visit(_Node(*self.waiting.pop()))
+            else:
+                before = self._tree.work
+                self._tree.advance()
+                self.work += WORK_PER_NODE + self._tree.work - before
 
     def _visit(self, node: _Node) -> int:
         """Close a node, replace it by others, or go on with its proof. Return the work that took."""
@@ -105,6 +123,11 @@ class WideExplorer(Explorer):
         """Clear leaders for a while, and branch if one fails. Return the work that took."""
         free = node.status[self.goal.problem.terms.of_column] == FREE
         m, r = len(free), node.last - fit.rank
+        since = self.work if node.since is None else node.since
+        node, build = node._replace(since=since), m * m * self.goal.problem.max_rank // 3
+        if build < TREE_BUILD_WORK and self.work - since - build > math.comb(int(free.sum()), r) // 6:
+            self._tree.waiting.append(OpenNode(*node[:4]))
+            return 0
         if (doubtful := np.flatnonzero(free & fit.nearly_spanned)).size:
             self._branch(node, doubtful[0])
             return 0
@@ -119,7 +142,7 @@ class WideExplorer(Explorer):
             self._branch(node, order[0])
             return 0
 
-        step_work = 200 + m * (8 + fit.rank + r // 2) // 12
+        step_work = 700 + m * (8 + fit.rank + r // 2) // 5
         most_steps = min(node.effort * m, WORK_PER_LEADER // step_work)
         scratch = Scratch(zeros(N_ROWS * r, m), *np.empty((3, r)))
         columns, share = fit.columns._replace(scales=scales), gain / fit.rss
