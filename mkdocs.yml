@@ -15,26 +15,29 @@ nav:
       - Overview: index.md
       - tutorial.md
       - coming-from.md
-  - Use:
+  - Find the best model:
       - data.md
       - formulas.md
       - selecting.md
       - families.md
       - panels.md
       - time-series.md
-      - compare.md
+      - scale.md
+  - Judge it:
       - uncertainty.md
       - validate.md
+      - compare.md
       - simulate.md
+  - Use it:
       - saving.md
       - workflow.md
       - cli.md
-      - scale.md
-  - Understand:
+  - Theory and methods:
       - criteria.md
       - rules.md
       - theory.md
       - search.md
+      - glm-search.md
       - performance.md
   - api.md
 

@@ -11,6 +11,8 @@ import regselect as rs
 TOPICS = (
     "search",
     "reach",
+    "records",
+    "glm",
     "growth",
     "cluster",
     "tall",
