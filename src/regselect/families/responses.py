@@ -70,8 +70,8 @@ class _FamilyResponses:
     def assessor(self, goal: Ranking, variance: str | float) -> Assessor:
         return self
 
-    def __call__(self, y: np.ndarray, search: Callable[[Likelihood], Picks]) -> tuple[Picks, np.ndarray, np.ndarray]:
-        family, distribution, design = self.family, distribution_of(self.family), self._with(y)
+    def __call__(self, batch: Any, search: Callable[[Likelihood], Picks]) -> tuple[Picks, np.ndarray, np.ndarray]:
+        family, distribution, design = self.family, distribution_of(self.family), self._with(batch)
         likelihood, layout = family.likelihood(design), design.layout
         picks, weights = search(likelihood), self.rows.weights
         if np.isnan(picks.scores).any():  # as when the response is constant

@@ -218,9 +218,9 @@ class LocalSearch:
             ranks = np.minimum(estimates[:, 1].astype(np.int64), problem.max_rank)
             return Models(point.members ^ changes, point.fit.deviance + 2 * estimates[:, 0], ranks)
 
-        steps, permitted = path[:n_steps], ~np.isnan(neighbours[:, 0])
+        moves, permitted = path[:n_steps], ~np.isnan(neighbours[:, 0])
         return _Proposals(
-            models(np.bitwise_xor.accumulate(flips[steps[:, 0].astype(np.int64)]), steps[:, 1:]),
+            models(np.bitwise_xor.accumulate(flips[moves[:, 0].astype(np.int64)]), moves[:, 1:]),
             models(flips[permitted], neighbours[permitted]),
             np.flatnonzero(permitted),
         )

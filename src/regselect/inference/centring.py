@@ -71,7 +71,7 @@ def _lower_terms(design: Design) -> Iterator[tuple[int, list[int]]]:
     formula, layout = design.encoder.parsed, design.layout
     numbers = {term: number for number, term in enumerate(formula.terms)}
     for number, term in enumerate(formula.terms):
-        bases = [numbers[(v.base,)] for v in term if not v.is_column and (v.base,) in numbers]
+        bases = [numbers[(v.base,)] for v in term if v.base and not v.is_column and (v.base,) in numbers]
         lower = sorted({*formula.parents.get(number, ()), *bases})
         if lower and number not in layout.kept:
             yield number, lower

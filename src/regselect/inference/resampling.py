@@ -159,9 +159,10 @@ class Resampler:
         infinite, lost = tuple(places[list(fit.infinite)].tolist()), np.setdiff1d(columns, fit.columns)
         if layout.absorbed_rank or len(lost):
             triangle = self._taken(resample).triangle
-            occurs = triangle.r[:, 1:-1].any(axis=0)
+            columns_drawn = triangle.r[:, 1:-1]
         else:
-            occurs = self.design.rows.x[resample.counts > 0].any(axis=0)
+            columns_drawn = self.design.rows.x[resample.counts > 0]
+        occurs = np.asarray(columns_drawn.any(axis=0))
         coef[int(layout.intercept) :][self.triangle.r[:, 1:-1].any(axis=0) & ~occurs] = np.nan  # as with a lost level
         return Estimates(coef, tuple(self._blind(triangle, fit, j) for j in lost[occurs[lost]]), infinite)
 

@@ -108,8 +108,9 @@ class Selector:
             if winner:
                 members[at, list(winner.terms)], ranks[at] = 1, winner.n_coefs - problem.base_rank
                 deviance[at], scores[at] = winner.deviance, _score(criterion, winner.deviance, winner.n_coefs, sample)
-        shared = (np.full(len(members), value) for value in (sample.null_deviance, outcome.proven))
-        return Picks(*(values[:, None] for values in (members[:, problem.free], ranks, deviance, scores, *shared)))
+        shared = [np.full(len(members), value) for value in (sample.null_deviance, outcome.proven)]
+        fields: list[np.ndarray] = [members[:, problem.free], ranks, deviance, scores, *shared]
+        return Picks(*(values[:, None] for values in fields))
 
 
 def repeat(

@@ -18,7 +18,7 @@ def expanded(function: Callable[..., Any]) -> Any:
 
 def vectorised(function: Callable[..., Any], inline: bool = False) -> Any:
     """A kernel whose loops are long, and so are left to the compiler's own vectoriser."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inline}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inline}
     return njit(nogil=True, error_model="numpy", fastmath={"contract"}, **options)(function)
 
 

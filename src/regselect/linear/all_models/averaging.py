@@ -110,7 +110,7 @@ class TreeSummation(Summation):
     def seconds_each(self) -> float:
         goal, (n_columns, height) = self.weighting.goal, self.regressors.columns.vectors.shape
         widths = (self.regressors.term_of == self.tail[:, None]).sum(axis=1)
-        always = np.count_nonzero(self.regressors.term_of == len(goal.problem.free))
+        always = int(np.count_nonzero(self.regressors.term_of == len(goal.problem.free)))
         k = min(goal.problem.base_rank, always) + min(goal.last, goal.problem.max_rank / 2) + widths.sum()
         per_leaf = 10 + 2 * np.square(widths[-3:]).sum() / 3
         return 1e-9 * (500 + 20 * n_columns + k * k * (4 + height / 16) + per_leaf * 2 ** len(self.tail))

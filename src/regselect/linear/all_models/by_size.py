@@ -33,7 +33,7 @@ class BySize:
         if not plain or variance == "smallest" or goal.first > goal.last or len(triangle.r) < triangle.r.shape[1]:
             return None
         order = np.r_[: 1 - first, layout.columns(layout.kept) + 1, layout.columns(problem.free) + 1, -1]
-        pivots = abs(np.linalg.qr(triangle.r[:, order[:-1]], mode="r").diagonal())
+        pivots = abs(np.diagonal(np.linalg.qr(triangle.r[:, order[:-1]], mode="r")))
         if not (pivots > _LEAST_PIVOT * triangle.units(layout.intercept)[order[:-1]]).all():
             return None
         return cls(goal, variance, order, layout.intercept)
