@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pandas as pd
@@ -27,3 +28,11 @@ def data_path(request):
 @pytest.fixture(scope="session")
 def read_data(data_path):
     return lambda name: pd.read_csv(data_path(name))
+
+
+@pytest.fixture
+def ctrl_c_works():
+    """A shell starts a background job with Ctrl-C ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)

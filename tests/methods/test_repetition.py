@@ -50,7 +50,7 @@ def test_one_seed_gives_one_result(name, client):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("name", CALLS)
-def test_ctrl_c_keeps_what_is_done(name, threads, monkeypatch):
+def test_ctrl_c_keeps_what_is_done(name, threads, monkeypatch, ctrl_c_works):
     shown = []
 
     def interrupt_once(display, line):

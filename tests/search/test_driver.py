@@ -116,19 +116,15 @@ def test_open_nodes_stay_few_however_long_the_search(monkeypatch):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_returns_the_best_so_far(threads):
+def test_ctrl_c_returns_the_best_so_far(threads, ctrl_c_works):
     reports = []
 
     def interrupt(progress):
         reports.append(progress)
         _thread.interrupt_main()
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        found = search(Case.plain(*spectra(150, seed=0)), Resources(threads=threads, on_progress=interrupt))
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    found = search(Case.plain(*spectra(150, seed=0)), Resources(threads=threads, on_progress=interrupt))
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert found.stopped_by == "Ctrl-C" and not found.proven and len(found.subsets) == 10
     assert reports[0].lower_bound <= found.lower_bound < reports[0].best
 

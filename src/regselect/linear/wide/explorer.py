@@ -55,14 +55,17 @@ class _KeptFit(NamedTuple):
 class WideExplorer(Explorer):
     """Where dominance does badly, it hands a node to the ordinary tree, which tries every set."""
 
-    def __init__(self, goal: Goal, waiting: list[OpenNode] | None = None, work: int = 0) -> None:
+    def __init__(
+        self, goal: Goal, waiting: list[OpenNode] | None = None, work: int = 0, tree: LinearExplorer | None = None
+    ) -> None:
         super().__init__(goal, waiting)
         self.work, self.n_steps, self.n_branches = work, 0, 0
         self._fit: _KeptFit | None = None
-        self._tree = LinearExplorer(goal, [])
+        self._tree = tree or LinearExplorer(goal, [])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return WideExplorer, (self.goal, self.open_nodes(), self.work)
+        self._tree.goal = self.goal
+        return WideExplorer, (self.goal, self.waiting, self.work, self._tree)
 
     @property
     def done(self) -> bool:
