@@ -24,7 +24,7 @@ import regselect as rs
 from benchmarks.problems import design, positive_products, raw_products, real, sparse, spectra
 from benchmarks.timing import duration, header, row, times
 
-OWN_CUTOFF = 30.0  # seconds
+OWN_CUTOFF = 60.0  # seconds
 CRITERIA = {"aic": "AIC", "aicc": "AICc", "schwarz": "Schwarz", "ebic": "`ebic`", None: "every size"}
 
 
