@@ -5,9 +5,12 @@ import pytest
 from scipy import stats
 
 from regselect import datasets
+from regselect.glm.careful import CarefulSolver
+from regselect.glm.kernels.losses import LOGISTIC
 from regselect.glm.likelihood import GlmLikelihood
+from regselect.glm.response import Response
 from regselect.layout import Layout
-from tests.glm.brute import FAMILIES, KINDS
+from tests.glm.brute import FAMILIES, KINDS, Case
 
 CARS = datasets.mtcars()
 
@@ -124,3 +127,16 @@ def test_the_gamma_likelihood_is_inverted():
     sample = fitted("gamma", "log", CARS.wt, CARS.mpg)[0].sample()
     deviances = np.logspace(-12, 6, 40)
     np.testing.assert_allclose(sample.deviance_at(sample.minus_2_loglik(deviances)), deviances, rtol=1e-11)
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_rows_that_barely_separate_or_barely_do_not(overlap):
+    """The classes are a hundred-millionth apart, so the coefficients must grow to that size before a fit can tell."""
+    x = np.r_[
+        -np.linspace(1, 2, 20), np.linspace(1, 2, 20), np.array([-2, -1 + 2 * overlap, 1 - 2 * overlap, 2]) * 1e-8
+    ]
+    y, q = np.r_[np.zeros(20), np.ones(20), 0, 0, 1, 1], np.linalg.qr(np.c_[np.ones(44), x])[0]
+    ones = np.ones(4)
+    deviance = CarefulSolver(q).solve(Response.of(LOGISTIC, y, 1 - y, np.zeros(44))).deviance
+    nearest = Case("logit", x[-4:, None] * 1e8, y[-4:], Layout(np.r_[0], 1), ones, 0 * ones, ones).fit((0,)).deviance
+    assert deviance == pytest.approx(nearest, rel=1e-6) and np.isfinite(deviance) == overlap

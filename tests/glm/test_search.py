@@ -83,6 +83,35 @@ def test_the_plain_bound_alone_finds_the_same_models(family, monkeypatch):
     assert found[0] == found[1]
 
 
+def with_separated_levels(family, p, kept):
+    """The first two columns are rare, and their rows have no success or count. The next has heavy tails."""
+    case = moderate(family, p, Layout(np.r_[:p], p, kept=kept))
+    case.x[:, :2] = np.eye(25)[np.arange(300) % 25, :2]
+    case.x[:, 2] **= 3
+    case.y[case.x[:, :2].any(axis=1)] = 0.0
+    return case
+
+
+@pytest.mark.parametrize("family", ["logit", "cloglog", "poisson"])
+def test_the_perspective_bound_leaves_out_separated_rows_and_loses_no_model(family):
+    case = with_separated_levels(family, 13, kept=(0, 1))
+    models, likelihood = all_models(case), case.likelihood()
+    searches = [check_nothing_is_lost(likelihood, models, price, n) for price, n in product((1, 3), (1, 20))]
+    assert sum(search.workspace.record["closed_by_perspective"] for search in searches) > 0
+
+
+@pytest.mark.parametrize("family", ["logit", "poisson"])
+def test_separating_columns_are_branched_on_first(family, monkeypatch):
+    likelihood, found, records = with_separated_levels(family, 24, kept=()).likelihood(), [], []
+    for stack_bytes in (explorer.STACK_BYTES, 0):
+        monkeypatch.setattr(explorer, "STACK_BYTES", stack_bytes)
+        goal = Ranking(likelihood.problem, [resolve("aic")], sample_of(likelihood), 10, (0, None))
+        records.append(likelihood.problem.explorer(goal).run(np.inf).workspace.record)
+        found.append([model.terms for model in goal.results()[0]])
+    assert found[0] == found[1]
+    assert records[0]["closed_by_perspective"] > records[0]["closed_by_drop"]
+
+
 def test_supersets_of_separating_terms_are_not_visited():
     case = numeric(generator("leak"), "logit", 14)
     case.trials[:], case.y = 1.0, 1.0 * (case.x[:, 3] > 0)
@@ -161,6 +190,8 @@ def test_the_gap_between_two_thetas_is_bounded_closely(low, high):
         ("bumps", 21, "aic", 1097.1088),
         ("breastP", 33, "aic", 147.0370),
         ("biodeg", 30, "aic", 694.2228),
+        ("biodeg", 41, "aic", 653.2866),
+        ("spambase", 57, "aic", 1912.8759),
         ("spectf", 44, "aic", 168.3343),
         ("spectf", 44, "schwarz", 196.8177),
         ("spambase", 40, "aic", 2489.4995),

@@ -8,11 +8,11 @@ import pytest
 from scipy.optimize import minimize
 
 from benchmarks.problems import design, positive_products, spectra
+from regselect.compiling.relaxation.state import COEFFICIENT, MAJORANT, STATE_WIDTH
 from regselect.criteria import CRITERIA
 from regselect.linear import explorer, policy
 from regselect.linear.explorer import LinearExplorer
 from regselect.linear.kernels import node as layout
-from regselect.linear.kernels.relaxation import COEFFICIENT, MAJORANT
 from regselect.linear.policy import ALWAYS, NEVER, SPARING
 from regselect.linear.tabu import TabuSearch
 from regselect.search.goals import Ranking
@@ -36,8 +36,8 @@ def top_node(search):
     node = stack._stack.nodes[stack.depth]
     m, width = node["m"], node["width"]
     numbers = stack._arena[node["address"] - stack._arena.ctypes.data :][: layout.footprint.py_func(width)].view(float)
-    gram, inverse = numbers[: -layout.START_WIDTH * width].reshape(2, -1, width)
-    start = numbers[-layout.START_WIDTH * width :].reshape(width, -1)[:m]
+    gram, inverse = numbers[: -STATE_WIDTH * width].reshape(2, -1, width)
+    start = numbers[-STATE_WIDTH * width :].reshape(width, -1)[:m]
     return node, inverse[layout.N_EXTRA :][:m, :m], gram[layout.N_EXTRA + layout.COLUMN, :m].astype(int), start
 
 

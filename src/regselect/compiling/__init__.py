@@ -1,1 +1,1 @@
-"""What compiled kernels share: their decorators, the cache on disk, and vector arithmetic."""
+"""What compiled kernels share: their decorators, the cache on disk, and vector and matrix arithmetic."""

@@ -32,7 +32,7 @@ class CarefulSolver(Solver):
         sides, last_fall = response.sides, math.inf
         separable = sides.all()
         for _ in range(_MOST_STEPS if len(beta) else 0):
-            if separable and (sides * self.scores() > 1e-3).all() and loss < 1e-8 * response.rows[:2].max():
+            if separable and (sides * self.scores() > 1e-3).all():
                 return Estimate(math.inf, beta)
             # Where only separated rows have weight, a ridge keeps rounding from being taken for a gradient.
             ridge = 1e-15 * (rows[WEIGHT].max() + 10 * float(np.linalg.norm(rows[SLOPE])))
@@ -52,6 +52,12 @@ class CarefulSolver(Solver):
                 length /= 2
             else:
                 break
+            # A step that the ridge held back gains nearly twice what was foreseen, as where rows barely separate.
+            while loss - new_loss > 1.5 * length * fall > 1e3 * rounding:
+                longer_loss, longer_rows = response.expand(self.q @ (beta + 2 * length * step))
+                if not longer_loss < new_loss:
+                    break
+                length, new_loss, new_rows = 2 * length, longer_loss, longer_rows
             foreseen = abs(loss - new_loss - fall) <= 1e-3 * fall  # so the error is now about the square of the last
             beta, loss, rows = beta + length * step, new_loss, new_rows
             self.beta = beta

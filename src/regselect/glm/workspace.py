@@ -36,7 +36,8 @@ class Workspace:
 
     def use(self, response: Response) -> None:
         self.response = response
-        self.record["kind"], self.record["response"] = response.kind, address(response.rows)
+        self.record["kind"] = response.kind
+        self.record["response"] = self.record["whole_response"] = address(response.rows)
 
 
 def model_size(basis: Basis) -> int:

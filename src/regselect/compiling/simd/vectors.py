@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from regselect.compiling.decorators import inline
+from regselect.compiling.decorators import inline, kernel
 from regselect.compiling.simd.pack import LANES, fill, intrinsic, total, where
 from regselect.compiling.simd.view import View, packs
 
@@ -74,3 +74,20 @@ def clear(a: View, start: int, stop: int) -> None:
     """Set entries `start` to `stop` to zero."""
     for p in range(start // LANES, n_packs(stop)):
         packs(a)[p] = where(before(stop, p) & ~before(start, p), 0.0, packs(a)[p])
+
+
+@kernel
+def subtract_rows(out: View, multiples: View, rows: View, n: int, start: int, stop: int) -> None:
+    """out −= Σ multiples[i] × rows[i] for i under n, over the packs that hold entries `start` to `stop`."""
+    source = packs(rows)
+    for p in range(start // LANES, n_packs(stop)):
+        a = b = c = d = fill(0.0)  # four sums, so that no addition waits for the one before
+        for quartet in range(n // 4):
+            i = 4 * quartet
+            a += multiples[i] * source[i, p]
+            b += multiples[i + 1] * source[i + 1, p]
+            c += multiples[i + 2] * source[i + 2, p]
+            d += multiples[i + 3] * source[i + 3, p]
+        for i in range(n - n % 4, n):
+            a += multiples[i] * source[i, p]
+        packs(out)[p] -= (a + b) + (c + d)

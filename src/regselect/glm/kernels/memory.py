@@ -19,7 +19,8 @@ WORKSPACE = np.dtype(
         ("n_base", "i8"),
         ("width", "i8"),  # of every vector that has an entry for each column
         ("tiles", "i8"),
-        ("response", "i8"),
+        ("whole_response", "i8"),
+        ("response", "i8"),  # that, or under a minorant a copy in which separated rows have no loss
         ("coordinates", "i8"),  # of each column, in an orthonormal basis
         ("row_scratch", "i8"),
         ("column_scratch", "i8"),
@@ -48,7 +49,7 @@ ROW_SCRATCH = ANCHOR + 4
 USED_COLUMNS, USED_COEFFICIENTS = range(2 * BATCH, 2 * BATCH + 2)
 NULL_BETA, START_BETA, LAST_BETA, RESIDUAL, NOISE, PIVOT_ROW, MULTIPLIERS = range(2 * BATCH + 2, 2 * BATCH + 9)
 PENDING_ROWS, PENDING_WEIGHTS, PENDING_MOMENTS = range(3)
-LINEAR, SLOPES, THRESHOLDS, PARTLY, WHOLLY, GAINS, RANKED = range(MULTIPLIERS + 1, MULTIPLIERS + 8)
+LINEAR, SLOPES, SLOTS, SPARE, SPARE_2, GAINS, RANKED = range(MULTIPLIERS + 1, MULTIPLIERS + 8)
 COLUMN_SCRATCH = RANKED + 1
 
 QUADRATIC = np.dtype(
@@ -75,6 +76,7 @@ BETA, COLUMN, STATE = -1, -2, -3
 MOMENT = -4  # c, so that the model's gradient is Hβ − c
 MASS = -5  # the largest that H_jj has been, which rounding is in proportion to
 SPLIT = -6  # Δ of the perspective bound
+LAST_SLOPES = MOMENT  # in its place under the perspective bound: c − Mv at the last solution of the relaxation
 N_VECTORS = 6
 OUT, SWEPT, SPANNED = 0.0, 1.0, 2.0  # a column is dropped, or is solved for, or adds nothing to those that are
 UNSURE = 3.0  # or adds too little to be solved for, and too much to be passed over

@@ -10,16 +10,19 @@ row's weight rises and then falls, or only does one of the two, so the least sec
 """
 
 import math
+from typing import Any
 
-from regselect.compiling.decorators import kernel
-from regselect.compiling.simd import View, assign, dot, fill, larger, n_packs, packs, total, where
+from regselect.compiling.decorators import inline, kernel
+from regselect.compiling.simd import View, assign, dot, fill, larger, matrix_at, n_packs, packs, total, where
 from regselect.glm.kernels.dual import ROUNDOFF
 from regselect.glm.kernels.inlining import expanded
 from regselect.glm.kernels.losses import AT, FALL, LOSS, RISE, SLOPE, WEIGHT
 from regselect.glm.kernels.memory import (
     ANCHOR,
+    BETA,
     CURVATURE,
     HIGHEST,
+    LAST_BETA,
     LAST_PREDICTOR,
     LEVERAGE,
     LOWEST,
@@ -30,15 +33,20 @@ from regselect.glm.kernels.memory import (
     TRIAL,
     Quadratic,
     Workspace,
+    column_scratch,
     expansion,
     row_scratch,
     tableau,
 )
 from regselect.glm.kernels.newton import current_loss, predict
+from regselect.glm.kernels.nodes import Tree, current
 from regselect.glm.kernels.rows import leverages, update
-from regselect.glm.kernels.tableau import copy_model, factorise, step
+from regselect.glm.kernels.spanned import leave_out_spanned
+from regselect.glm.kernels.tableau import factorise, step
 
-LEAST_SHARE = 0.1  # a minorant that keeps less of the curvature is of no use
+MOST_GUESSES = 10  # at the intervals
+WIDENING = 1.4  # from one to the next
+LEAST_SHARE = 0.05  # a minorant that keeps less of the curvature is of no use
 MOST_INFLATION = 1e6  # of a coefficient's variance by the other columns; up to this, rounding leaves six digits
 
 # Beside the curvatures in WEIGHT, a minorant's expansion holds the ranges of each row's anchor and of its predictor.
@@ -61,6 +69,22 @@ def _anchor_here(space: Workspace) -> None:
         assign(rows[ANCHOR + row], 1.0, rows[row], space.n)
 
 
+@inline
+def _secant(anchor: View, end: View, p: int) -> Any:
+    """A pack of rows' curvatures from one expansion to another, less their rounding, and no more than at the first."""
+    distance, slope, weight = end[AT, p] - anchor[AT, p], anchor[SLOPE, p], anchor[WEIGHT, p]
+    rounding = 1e3 * ROUNDOFF * (end[LOSS, p] + anchor[LOSS, p] + larger(slope, 0.0 - slope))
+    secant = 2.0 * (end[LOSS, p] - anchor[LOSS, p] - slope * distance - rounding) / (distance * distance + 1e-99)
+    secant = larger(secant, where(end[WEIGHT, p] < weight, end[WEIGHT, p], weight))
+    return where(secant < weight, secant, weight)
+
+
+@inline
+def _held(space: Workspace) -> View:
+    """The expansion that `_anchor_here` keeps."""
+    return packs(matrix_at(space.row_scratch + 8 * ANCHOR * space.n, space.n))
+
+
 @kernel
 def _limit_curvature(space: Workspace, end: View) -> None:
     """Lower each row's curvature to that of its secant from the anchor to an end."""
@@ -68,14 +92,28 @@ def _limit_curvature(space: Workspace, end: View) -> None:
     assign(rows[AT], 1.0, end, space.n)
     current_loss(space)
     for p in range(n_packs(space.n)):
-        distance, slope, weight = rows[AT, p] - rows[ANCHOR + AT, p], rows[ANCHOR + SLOPE, p], rows[ANCHOR + WEIGHT, p]
-        rounding = 1e3 * ROUNDOFF * (rows[LOSS, p] + rows[ANCHOR + LOSS, p] + larger(slope, 0.0 - slope))
-        secant = (
-            2.0 * (rows[LOSS, p] - rows[ANCHOR + LOSS, p] - slope * distance - rounding) / (distance * distance + 1e-99)
-        )
-        secant = larger(secant, where(rows[WEIGHT, p] < weight, rows[WEIGHT, p], weight))
-        secant = where(secant < weight, secant, weight)
+        secant = _secant(_held(space), rows, p)
         rows[CURVATURE, p] = where(secant < rows[CURVATURE, p], secant, rows[CURVATURE, p])
+
+
+@kernel
+def _widen(space: Workspace, anchors: View, end: View, curvatures: View) -> None:
+    """Move the anchors toward an end of their intervals, by bisection, as far as the rows' curvatures still hold.
+
+    The secant to the other end only gains by that, as long as the weight is no less than the curvature.
+    """
+    rows, inner = packs(row_scratch(space)), packs(anchors)
+    assign(rows[AT], 1.0, end, space.n)
+    current_loss(space)
+    _anchor_here(space)
+    assign(rows[TRIAL], 1.0, end, space.n)
+    for _ in range(2):
+        for p in range(n_packs(space.n)):
+            rows[AT, p] = 0.5 * (inner[p] + rows[TRIAL, p])
+        current_loss(space)
+        for p in range(n_packs(space.n)):
+            holds = _secant(rows, _held(space), p) >= packs(curvatures)[p]
+            inner[p], rows[TRIAL, p] = where(holds, rows[AT, p], inner[p]), where(holds, rows[TRIAL, p], rows[AT, p])
 
 
 @expanded
@@ -102,46 +140,74 @@ def _take_curvature(space: Workspace, model: Quadratic) -> None:
 
 
 @kernel
-def confine(space: Workspace, fit: Quadratic, ceiling: float, minorant: Quadratic) -> bool:
-    """Prove an interval for each row's predictor, in all models of a fit's columns that are under the ceiling.
-
-    Guess intervals around the fit, and take the minorant that holds on them. Where that is under the ceiling is an
-    ellipsoid. If it lies inside the intervals then, as the loss is convex, no such model lies outside them. The
-    current predictor must be the fit's. Return whether that succeeded with enough curvature left.
-    """
+def _guess_reach(space: Workspace, fit: Quadratic, room: float) -> bool:
+    """Guess how far from the anchor each row's predictor can be. False if that would leave too little curvature."""
     rows, n = row_scratch(space), space.n
-    loss = current_loss(space)
-    ceiling = max(ceiling, loss + space.tolerance)
-    _anchor_here(space)
     leverages(space, fit, rows[LEVERAGE])
     for i in range(n):
-        rows[REACH, i] = math.sqrt(max(rows[LEVERAGE, i], 0.0)) + 1e-9
-    share, radius = 0.6, math.sqrt(2 * (ceiling - loss))
+        rows[REACH, i] = math.sqrt(2 * room * max(rows[LEVERAGE, i], 0.0)) + 1e-9
+    share = 0.6
     for _ in range(2):  # the trace of H⁻¹M is a cheap guide to the share of the curvature that is kept
-        _curvature_within_reach(space, 1.1 * radius / math.sqrt(share))
+        _curvature_within_reach(space, 1.1 / math.sqrt(share))
         kept = dot(rows[CURVATURE], rows[LEVERAGE], 0, n) / fit.m
         share = min(kept * (kept / share) ** 0.5, 1.0)
         if not share > LEAST_SHARE:
             return False
-    assign(rows[REACH], 1.1 * radius / math.sqrt(share), rows[REACH], n)
-    copy_model(fit, minorant)
-    for _ in range(3):
-        _curvature_within_reach(space, 1.0)
-        _take_curvature(space, minorant)
-        factorise(space, minorant)
-        if not is_well_conditioned(minorant):
+    assign(rows[REACH], 1.1 / math.sqrt(share), rows[REACH], n)
+    return True
+
+
+@kernel
+def _ellipsoid_is_inside(space: Workspace, minorant: Quadratic, ceiling: float) -> bool:
+    """Whether every predictor at which a minorant is under the ceiling lies within REACH of the anchor.
+
+    LOWEST and HIGHEST get the range of those predictors, and REACH grows to hold it.
+    """
+    rows, beta, at_anchor = row_scratch(space), tableau(minorant)[BETA], column_scratch(space)[LAST_BETA]
+    assign(at_anchor, 1.0, beta, minorant.m)
+    room = ceiling - minorant.loss + step(space, minorant)
+    predict(space, minorant)
+    assign(beta, 1.0, at_anchor, minorant.m)
+    leverages(space, minorant, rows[TRIAL])
+    inside = True
+    for i in range(space.n):
+        radius = 1.001 * math.sqrt(2 * room * max(rows[TRIAL, i], 0.0))
+        rows[LOWEST, i], rows[HIGHEST, i] = rows[AT, i] - radius, rows[AT, i] + radius
+        needed = radius + abs(rows[AT, i] - rows[ANCHOR + AT, i])
+        inside &= needed < rows[REACH, i] or rows[CURVATURE, i] < space.least_weight  # a tangent holds everywhere
+        rows[REACH, i] = max(rows[REACH, i], WIDENING * needed)
+    return inside
+
+
+@kernel
+def confine(space: Workspace, tree: Tree, model: Quadratic, ceiling: float, spare: int) -> bool:
+    """Prove an interval for each row's predictor, in all models of a fit's columns that are under the ceiling.
+
+    Guess intervals around the fit, and take the minorant that holds on them. Where that is under the ceiling is an
+    ellipsoid. If it lies inside the intervals then, as the loss is convex, no such model lies outside them. Otherwise
+    widen them. The model of the fit becomes that minorant, and `spare` is for `leave_out_spanned`. Return whether
+    that succeeded.
+    """
+    least = current(tree)[0].least
+    for attempt in range(MOST_GUESSES):
+        smaller = leave_out_spanned(space, tree, model, spare)
+        if not is_well_conditioned(model):
             return False
-        fall = max(step(space, minorant), 0.0)
-        radius = 1.001 * (math.sqrt(2 * (ceiling - minorant.loss + fall)) + math.sqrt(2 * fall))
-        leverages(space, minorant, rows[TRIAL])
-        inside = True
-        for i in range(n):
-            needed = radius * math.sqrt(max(rows[TRIAL, i], 0.0))
-            inside &= needed < rows[REACH, i]
-            rows[LOWEST, i], rows[HIGHEST, i] = rows[ANCHOR + AT, i] - needed, rows[ANCHOR + AT, i] + needed
-            rows[REACH, i] = max(rows[REACH, i], 1.1 * needed)
-        if inside:
+        if smaller or attempt == 0:
+            predict(space, model)
+            loss = current_loss(space)
+            ceiling = max(ceiling, loss + space.tolerance)  # the proof needs one point that is under it
+            _anchor_here(space)
+            if loss < least - 4 * space.tolerance:  # the rows that were left out are not all separated
+                return False
+        if attempt == 0:
+            if not _guess_reach(space, model, ceiling - loss):
+                return False
+        elif not smaller and _ellipsoid_is_inside(space, model, ceiling):
             return True
+        _curvature_within_reach(space, 1.0)
+        _take_curvature(space, model)
+        factorise(space, model)
     return False
 
 
@@ -166,7 +232,7 @@ def make_minorant(space: Workspace, minorant: Quadratic, freedom: float) -> None
     """Make a minorant on the rows' intervals, which holds for any anchor near the current predictor.
 
     Each row's anchor has the range that it would cover if β moved by √freedom in a random direction, and more on a
-    side where its weight falls slowly.
+    side where the curvature that this needs still holds.
     """
     rows, n = row_scratch(space), space.n
     current_loss(space)
@@ -189,6 +255,8 @@ def make_minorant(space: Workspace, minorant: Quadratic, freedom: float) -> None
     assign(own[MOST_ANCHOR], 1.0, rows[REACH], n)
     assign(own[LEAST_PREDICTOR], 1.0, rows[LOWEST], n)
     assign(own[MOST_PREDICTOR], 1.0, rows[HIGHEST], n)
+    _widen(space, own[LEAST_ANCHOR], own[LEAST_PREDICTOR], own[WEIGHT])
+    _widen(space, own[MOST_ANCHOR], own[MOST_PREDICTOR], own[WEIGHT])
 
 
 @kernel

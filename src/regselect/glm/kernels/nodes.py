@@ -21,6 +21,8 @@ NODE = np.dtype(
         ("level", "i8"),  # of the quadratic model that its parent left
         ("serial", "i8"),  # that model's then; 0 if it cannot be built on
         ("minorant_work", "i8"),  # if that model is a minorant, with one to steer by below it, the work that it took
+        ("outgrown", "i8"),  # whether the loss has moved so far from those two that the node is to be fitted afresh
+        ("response", "i8"),  # the address of the response that the minorant is for
         ("value", "f8"),  # of the minorant at the node's POINT
         ("due", "i8"),  # the amount of work at which to make a new minorant
     ],
@@ -155,3 +157,16 @@ def drop_term(tree: Tree, source: np.ndarray, term: int, status: np.ndarray) -> 
         status[other] = DROPPED if goes else source[other]
         n_free += (status[other] == FREE) * width_of(tree, other)
     return n_free
+
+
+@kernel
+def branch_on(space: Workspace, tree: Tree, term: int, depth: int) -> int:
+    """Push the current node without a term, and then with it, unless it is redundant. Return the new depth."""
+    (node, status), place = current(tree), len(tree.nodes) - 1
+    copy_node(tree, place, depth)
+    drop_term(tree, status, term, tree.status[depth])
+    before, node.k = node.k, keep_term(space, tree, status, term, node.k)
+    if node.k == before and not is_needed(tree, status, term):
+        return depth
+    copy_node(tree, place, depth + 1)
+    return depth + 1

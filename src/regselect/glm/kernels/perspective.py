@@ -10,13 +10,14 @@ import math
 import numpy as np
 
 from regselect.compiling.decorators import kernel
-from regselect.compiling.simd import View, assign, clear
+from regselect.compiling.simd import View, assign, clear, dot
 from regselect.glm.kernels.inlining import expanded
 from regselect.glm.kernels.losses import AT
 from regselect.glm.kernels.memory import (
     BETA,
     COLUMN,
     LAST_BETA,
+    LAST_SLOPES,
     MASS,
     MULTIPLIERS,
     NOISE,
@@ -32,8 +33,8 @@ from regselect.glm.kernels.memory import (
     row_scratch,
     tableau,
 )
-from regselect.glm.kernels.minorant import confine, is_well_conditioned, make_minorant, narrow_intervals, tangent
-from regselect.glm.kernels.newton import predict
+from regselect.glm.kernels.minorant import confine, make_minorant, narrow_intervals, tangent
+from regselect.glm.kernels.newton import OUTDATED, current_loss, predict
 from regselect.glm.kernels.nodes import (
     GRADIENT,
     NODE_VECTORS,
@@ -42,10 +43,9 @@ from regselect.glm.kernels.nodes import (
     STEERED,
     Node,
     Tree,
+    branch_on,
     copy_node,
     current,
-    drop_term,
-    keep_term,
     narrow,
     status_at,
     term_at,
@@ -53,18 +53,18 @@ from regselect.glm.kernels.nodes import (
     vectors_at,
 )
 from regselect.glm.kernels.relaxation import choose_split, complete, reduce, solve_for_fixed
-from regselect.glm.kernels.rows import combine, correlate
+from regselect.glm.kernels.rows import combine, correlate, update
 from regselect.glm.kernels.tableau import copy_model, copy_rows, resize
-from regselect.glm.kernels.verdicts import count_forced, enforce, judge
+from regselect.glm.kernels.verdicts import Verdict, count_forced, enforce, judge
 from regselect.search.explorer import DROPPED, FREE, KEPT
 
-MOST_ROOM = 0.8  # the bound is taken up if it leaves at most this share of the plain bound's room under the ceilings
-RESPLIT = 0.75  # Δ is chosen again when the free columns have shrunk to this share
-PATIENCE = 2  # a node renews its minorant if the search since its birth has cost this many times what one does
-LEAST_FREE = 6  # columns, for either to be worth its cost
-LEAST_FORCED = 3  # columns, for a pass over the rows to be worth its cost
-PARTIAL_SPLIT = 0.55  # the share of Δ with which intervals are narrowed
-FREEDOM = 3.0  # a minorant's anchor may move by about the square root of this many prices, in the loss's own metric
+MOST_ROOM = 0.7  # the bound is taken up if it leaves at most this share of the plain bound's room under the ceilings
+RESPLIT = 0.85  # Δ is chosen again when the free columns have shrunk to this share
+LEAST_FREE = 6  # columns, for that or a new minorant to be worth its cost
+LEAST_FORCED = 2  # columns, for a pass over the rows to be worth its cost
+PARTIAL_SPLIT = 0.7  # the share of Δ with which intervals are narrowed
+FARTHEST_MOVE = 10.0  # in prices; the steering model is not trusted farther than this from the anchor
+MOST_SHORTFALL = 3.0  # in prices, of the proven bound from the one that the steering model foresees
 
 
 @kernel
@@ -99,7 +99,7 @@ def _reorder(space: Workspace, tree: Tree, source: Quadratic, beta: View, target
     for j in range(m):
         at = int(order[j])
         table[COLUMN, j], table[MASS, j], table[SPLIT, j] = old[COLUMN, at], old[MASS, at], old[SPLIT, at]
-        table[BETA, j], table[STATE, j] = beta[at], SPANNED
+        table[BETA, j], table[LAST_SLOPES, j], table[STATE, j] = beta[at], old[LAST_SLOPES, at], SPANNED
         clear(hessian(target)[j], m, target.width)
         for i in range(j + 1):
             hessian(target)[j, i] = hessian(target)[i, j] = hessian(source)[at, int(order[i])]
@@ -141,6 +141,15 @@ def _anchor_afresh(space: Workspace, tree: Tree, vectors: View) -> None:
 
 
 @kernel
+def _expand_steering(space: Workspace, steering: Quadratic) -> None:
+    """Give a steering model the Hessian of the loss at its coefficients."""
+    predict(space, steering)
+    current_loss(space)
+    update(space, steering, OUTDATED)
+    solve_for_fixed(space, steering)
+
+
+@kernel
 def _split(space: Workspace, tree: Tree, price: float) -> bool:
     steering, minorant = _models(tree)
     solve_for_fixed(space, minorant)
@@ -157,13 +166,19 @@ def begin_perspective(space: Workspace, tree: Tree, depth: int, ceilings: np.nda
         _price(node, ceilings),
         narrow(node, ceilings),
     )
-    if not (price > 0 and is_well_conditioned(fit) and confine(space, fit, ceiling, trial)):
+    copy_model(fit, trial)
+    if not (price > 0 and confine(space, tree, trial, ceiling, tree.models[node.level + 1].own_expansion)):
         return False
-    node.level += 2
+    node.level, node.response = node.level + 3, space.response
     steering, minorant = _models(tree)
-    _reorder(space, tree, fit, tableau(fit)[BETA], steering)
     _reorder(space, tree, trial, tableau(trial)[BETA], minorant)
-    solve_for_fixed(space, steering)
+    if fit.m == trial.m:
+        _reorder(space, tree, fit, tableau(fit)[BETA], steering)
+        solve_for_fixed(space, steering)
+    else:
+        _reorder(space, tree, trial, tableau(trial)[BETA], steering)
+        _expand_steering(space, steering)
+    clear(tableau(steering)[LAST_SLOPES], 0, steering.width)
     if not _split(space, tree, price):
         return False
 
@@ -172,13 +187,12 @@ def begin_perspective(space: Workspace, tree: Tree, depth: int, ceilings: np.nda
     for row in (POINT, STEERED):
         assign(vectors[row], 1.0, tableau(steering)[BETA], steering.m)
     clear(vectors[GRADIENT], 0, steering.width)
-    if not judge(space, tree, steering, vectors, vectors[STEERED], price, ceilings).room < MOST_ROOM * (
-        ceiling - node.least
-    ):
+    hope = judge(space, tree, steering, vectors, vectors[STEERED], price, ceilings)
+    if not hope.room < MOST_ROOM * (ceiling - node.least):
         return False
     complete(space, steering, vectors[STEERED], tableau(steering)[BETA])
     predict(space, steering)
-    make_minorant(space, minorant, FREEDOM * price)
+    make_minorant(space, minorant, price)
     if not _split(space, tree, price):
         return False
     _anchor_afresh(space, tree, vectors)
@@ -188,13 +202,15 @@ def begin_perspective(space: Workspace, tree: Tree, depth: int, ceilings: np.nda
 
 @expanded
 def _renew(space: Workspace, tree: Tree, vectors: View, price: float, ceilings: np.ndarray) -> None:
-    """Give the current node's minorant more curvature, on narrower intervals.
+    """Give the current node's minorant more curvature, on narrower intervals, and its steering model a new Hessian.
 
     With only a part of Δ in the bound, Q is positive definite, and the bound gives away (β − v)'Q(β − v)/2. That must
     fit in the room that is left under the ceilings.
     """
     node, (steering, minorant), ellipsoid, began = current(tree)[0], _models(tree), trial_model(tree), space.work
     solve_for_fixed(space, minorant)
+    steering.updates = 1  # so that only the rows that have moved are expanded again
+    _expand_steering(space, steering)
     for model in (steering, minorant):
         assign(tableau(model)[SPLIT], PARTIAL_SPLIT, tableau(model)[SPLIT], model.m)
     _anchor_afresh(space, tree, vectors)
@@ -212,7 +228,7 @@ def _renew(space: Workspace, tree: Tree, vectors: View, price: float, ceilings: 
         and narrow_intervals(space, minorant, ellipsoid, verdict.room)
     ):
         predict(space, steering)
-        make_minorant(space, minorant, FREEDOM * price)
+        make_minorant(space, minorant, price)
         space.renewals += 1
     node.minorant_work = space.work - began
 
@@ -249,46 +265,63 @@ def _most_relied_on(tree: Tree, v: View) -> int:
 def leave_perspective(space: Workspace, tree: Tree, depth: int) -> None:
     """Have the current node fitted under the plain bound, with its POINT as the start."""
     node, minorant = current(tree)[0], _models(tree)[1]
+    clear(column_scratch(space)[START_BETA], 0, space.p)
     for j in range(minorant.m):
         column_scratch(space)[START_BETA, int(tableau(minorant)[COLUMN, j])] = vectors_at(space, tree, depth)[POINT, j]
-    node.minorant_work, node.level = 0, node.level + 1
+    node.minorant_work, node.outgrown, node.level = 0, False, node.level + 1
+
+
+@kernel
+def _foreseen_move(space: Workspace, steering: Quadratic, vectors: View) -> float:
+    """(v − u)'H(v − u)/2 in the free columns, from the anchor u to where the relaxation steers."""
+    move, total = column_scratch(space)[NOISE], 0.0
+    for j in range(steering.width):
+        move[j] = vectors[STEERED, j] - vectors[POINT, j] if j < steering.n_free else 0.0
+    for j in range(steering.n_free):
+        total += move[j] * dot(tableau(steering)[j], move, 0, steering.n_free) if move[j] != 0 else 0.0
+    return total / 2
+
+
+@kernel
+def _prove(space: Workspace, tree: Tree, vectors: View, hope: Verdict, price: float, ceilings: np.ndarray) -> bool:
+    """Anchor the minorant where the relaxation steers, if that is worth it. Return whether that decided anything."""
+    (steering, minorant), node = _models(tree), current(tree)[0]
+    for _ in range(2):
+        promising = hope.first > hope.last or count_forced(space, steering, hope) >= LEAST_FORCED
+        if not (promising or _foreseen_move(space, steering, vectors) > FARTHEST_MOVE * price):
+            break
+        _anchor_where_steered(space, tree, vectors)
+        verdict = judge(space, tree, minorant, vectors, vectors[PROVEN], price, ceilings)
+        if enforce(space, tree, minorant, verdict):
+            node.outgrown = False
+            return True
+        hope = judge(space, tree, steering, vectors, vectors[STEERED], price, ceilings)
+        node.outgrown = not verdict.room - hope.room <= MOST_SHORTFALL * price
+    return False
 
 
 @kernel
 def perspective_step(space: Workspace, tree: Tree, n_free: int, depth: int, ceilings: np.ndarray) -> int:
     """Close the current node, or push it back with more terms decided, or push its two children. Return the depth."""
-    (node, status), vectors, place = current(tree), vectors_at(space, tree, depth), len(tree.nodes) - 1
-    steering, price = _models(tree)[0], _price(node, ceilings)
+    node, vectors, place = current(tree)[0], vectors_at(space, tree, depth), len(tree.nodes) - 1
+    steering, price, space.response = _models(tree)[0], _price(node, ceilings), node.response
     price = price if price > 0 else 10 * space.tolerance
     hope = judge(space, tree, steering, vectors, vectors[STEERED], price, ceilings)
-    promising = hope.first > hope.last or count_forced(space, steering, hope) >= LEAST_FORCED
     outdated = n_free >= LEAST_FREE and (space.work > node.due or n_free < RESPLIT * steering.n_free)
-    rebuilds = outdated and hope.first <= hope.last and node.level + 4 < len(tree.models)
-    if rebuilds and not _rebuild(space, tree, vectors, price, ceilings):
-        node.minorant_work, node.due = 0, space.work + 20 * node.minorant_work
-        copy_node(tree, place, depth)
-        return depth
+    if outdated and hope.first <= hope.last and node.level + 4 < len(tree.models):
+        if not _rebuild(space, tree, vectors, price, ceilings):
+            node.minorant_work, node.due = 0, space.work + 20 * node.minorant_work
+            copy_node(tree, place, depth)
+            return depth
+        hope = judge(space, tree, _models(tree)[0], vectors, vectors[STEERED], price, ceilings)
 
-    # The anchor that the node has may be near enough. If not, it is worth a pass over the rows.
-    minorant, decided = _models(tree)[1], False
-    for attempt in range(1 if rebuilds else 2 if promising else 0):
-        if attempt:
-            _anchor_where_steered(space, tree, vectors)
-        decided = enforce(
-            space, tree, minorant, judge(space, tree, minorant, vectors, vectors[PROVEN], price, ceilings)
-        )
-        if decided:
-            break
+    decided = _prove(space, tree, vectors, hope, price, ceilings)
     if node.first > node.last:
         space.closed_by_perspective += 1
         return depth - 1
-
-    node.due = space.work + PATIENCE * node.minorant_work
-    if not decided:
-        term = _most_relied_on(tree, vectors[STEERED])
+    node.due = space.work + (0 if node.outgrown else node.minorant_work)  # a renewal waits until it has been earned
+    if decided:
         copy_node(tree, place, depth)
-        drop_term(tree, status, term, tree.status[depth])
-        copy_rows(vectors, 0, NODE_VECTORS, space.width, vectors_at(space, tree, depth + 1))
-        node.k, depth = keep_term(space, tree, status, term, node.k), depth + 1
-    copy_node(tree, place, depth)
-    return depth
+        return depth
+    copy_rows(vectors, 0, NODE_VECTORS, space.width, vectors_at(space, tree, depth + 1))
+    return branch_on(space, tree, _most_relied_on(tree, vectors[STEERED]), depth)

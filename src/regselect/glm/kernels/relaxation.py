@@ -8,18 +8,22 @@ diagonal and Q positive semidefinite. For any v, as β'Qβ ≥ 2v'Qβ − v'Qv, 
 
 import math
 
-from regselect.compiling.decorators import kernel
-from regselect.compiling.simd import LANES, View, add_multiple, assign, clear, fill, packs, total, where
+from regselect.compiling.decorators import inline, kernel
+from regselect.compiling.relaxation.diagonal import majorise, start_afresh
+from regselect.compiling.relaxation.minimum import converge, descend
+from regselect.compiling.relaxation.state import COEFFICIENT, DELTA, MAJORANT, STATE_WIDTH, THRESHOLD
+from regselect.compiling.simd import View, add_multiple, assign, clear, matrix_at, subtract_rows
 from regselect.glm.kernels.memory import (
     BETA,
     GAINS,
+    LAST_SLOPES,
     LINEAR,
     MASS,
-    PARTLY,
     SLOPES,
+    SLOTS,
+    SPARE,
+    SPARE_2,
     SPLIT,
-    THRESHOLDS,
-    WHOLLY,
     Quadratic,
     Workspace,
     column_scratch,
@@ -28,8 +32,12 @@ from regselect.glm.kernels.memory import (
 )
 from regselect.glm.kernels.tableau import copy_rows, sweep
 
-MIXING_PASSES = 4
-MOST_SWEEPS = 30
+MIXING_PASSES = 6
+
+
+@inline
+def relaxation_state(space: Workspace) -> View:
+    return matrix_at(space.column_scratch, STATE_WIDTH)
 
 
 @kernel
@@ -55,32 +63,23 @@ def _leaves_room(table: View, m: int, scale: float, work: View) -> bool:
 
 @kernel
 def choose_split(space: Workspace, minorant: Quadratic, steering: Quadratic, price: float, scratch: Quadratic) -> bool:
-    """Choose a large Δ for a minorant. False if there is none to speak of.
-
-    The least diagonal Δ⁻¹ ⪰ M⁻¹ is the dual of a max-cut relaxation, which a few passes of the mixing method nearly
-    solve. Columns whose coefficients in the steering model are nearly worth their price count for most.
-    """
-    table, m, scratch.width = tableau(minorant), minorant.n_free, minorant.width
-    inverse, lengths = tableau(scratch), column_scratch(space)[SLOPES]
+    """Choose a large Δ for a minorant, as the inverse of a small diagonal over M⁻¹. False if none is found."""
+    table, guide, m, scratch.width = tableau(minorant), tableau(steering), minorant.n_free, minorant.width
+    inverse, state, rows = tableau(scratch), relaxation_state(space), column_scratch(space)
     copy_rows(table, 0, m, m, inverse)
     for j in range(m):
         sweep(space, inverse, m, j)
-    vectors = packs(hessian(scratch))
     for j in range(m):
-        worth = tableau(steering)[BETA, j] ** 2 * tableau(steering)[j, j] / (-2 * price * inverse[j, j] * table[j, j])
-        lengths[j] = (0.2 + min(worth, 1.0)) / math.sqrt(-inverse[j, j])
-        vectors[j, 0] = where(1 << j % LANES, lengths[j], 0.0)
-    for _ in range(MIXING_PASSES):
-        for j in range(m):
-            vectors[j, 0] *= 1e-9  # out of its own sum, unless that has nothing else
-            pull = fill(0.0)
-            for i in range(m):
-                pull -= inverse[j, i] * vectors[i, 0]
-            excess = math.sqrt(total(pull * pull)) / lengths[j]
-            vectors[j, 0], table[SPLIT, j] = pull * (1 / excess), 1 / (excess - inverse[j, j])
-    shortfall = 0.02
+        assign(inverse[j], -1.0, inverse[j], m)
+        kept = table[j, j] / guide[j, j]  # the share of the curvature
+        pull = guide[BETA, j] + kept * inverse[j, j] * guide[LAST_SLOPES, j]
+        start_afresh(state, j, inverse[j, j], pull / math.sqrt(kept))
+    space.work += majorise(inverse, m, 2 * price, MIXING_PASSES, state, rows[SPARE], rows[SPARE_2], hessian(scratch))
+    for j in range(m):
+        table[SPLIT, j] = 1 / state[j, MAJORANT]
+    shortfall = 0.002
     while shortfall < 10 and not _leaves_room(table, m, 1 / (1 + shortfall), inverse):
-        shortfall *= 2
+        shortfall *= 4
     assign(table[SPLIT], 0.999 / (1 + shortfall), table[SPLIT], m)
     assign(tableau(steering)[SPLIT], 1.0, table[SPLIT], m)
     space.work += m * m * (10 + m // 8)
@@ -125,30 +124,25 @@ def complete(space: Workspace, model: Quadratic, v: View, out: View) -> None:
 
 
 @kernel
-def relax(space: Workspace, model: Quadratic, v: View, value: float, precision: float) -> float:
-    """Improve v by coordinate descent, after `reduce`. Return value − v'Qv/2, and leave each column's term in GAINS.
+def relax(space: Workspace, model: Quadratic, v: View, value: float, spare: Quadratic) -> float:
+    """Improve v, after `reduce`. Return value − v'Qv/2, and leave each column's term in GAINS.
 
-    THRESHOLDS has √(2Δ × price) for an undecided column, zero for a kept one, and ∞ for a dropped one.
+    The state must have each column's THRESHOLD, which is zero for a kept one and ∞ for a dropped one.
     """
-    table, m, scratch = tableau(model), model.n_free, column_scratch(space)
-    slopes, thresholds, partly, wholly = scratch[SLOPES], scratch[THRESHOLDS], scratch[PARTLY], scratch[WHOLLY]
-    assign(slopes, 1.0, scratch[LINEAR], m)  # c − Mv
+    table, m, scratch, state = tableau(model), model.n_free, column_scratch(space), relaxation_state(space)
+    slopes = scratch[SLOPES]  # c − Mv
     for j in range(m):
-        partly[j], wholly[j] = 1 / max(table[j, j] - table[SPLIT, j], table[j, j] / 100), 1 / table[j, j]
-        if v[j] != 0:
-            add_multiple(slopes, -v[j], table[j], 0, m)
-    for _ in range(MOST_SWEEPS):
-        moved = 0.0
-        for j in range(m):
-            pull = slopes[j] + table[j, j] * v[j]
-            if v[j] != 0 or abs(pull) > thresholds[j]:
-                size = min(max(abs(pull) - thresholds[j], 0.0) * partly[j], abs(pull) * wholly[j])
-                change = math.copysign(size, pull) - v[j]
-                v[j], moved = v[j] + change, moved + table[j, j] * change * change
-                add_multiple(slopes, -change, table[j], 0, m)
-        space.work += m * (8 + m // 8)
-        if moved < precision:
-            break
+        state[j, COEFFICIENT] = v[j]
+        state[j, DELTA] = min(table[SPLIT, j], 0.99 * table[j, j]) if state[j, THRESHOLD] else 0.0
+    assign(slopes, 1.0, scratch[LINEAR], m)
+    subtract_rows(slopes, v, table, m, 0, m)
+    vectors = scratch[SPARE], scratch[SPARE_2], matrix_at(spare.address, model.width), scratch[SLOTS]
+    space.work += descend(table, m, state, slopes) + converge(table, m, state, slopes, vectors)
+    for j in range(m):
+        v[j] = state[j, COEFFICIENT]
+    assign(slopes, 1.0, scratch[LINEAR], m)  # afresh, without the rounding of those steps
+    subtract_rows(slopes, v, table, m, 0, m)
+    assign(table[LAST_SLOPES], 1.0, slopes, m)
     bound, size = value, 0.0
     for j in range(m):
         slope = slopes[j] + table[SPLIT, j] * v[j]  # c − Qv

@@ -17,9 +17,20 @@ from regselect.glm.kernels.newton import (
     predict,
     start,
 )
-from regselect.glm.kernels.nodes import Node, Tree, copy_node, current, narrow, rank_with, trial_model, width_of
+from regselect.glm.kernels.nodes import (
+    Node,
+    Tree,
+    branch_on,
+    copy_node,
+    current,
+    narrow,
+    rank_with,
+    trial_model,
+    width_of,
+)
 from regselect.glm.kernels.perspective import begin_perspective, leave_perspective, perspective_step
 from regselect.glm.kernels.plain import branch, drop_columns
+from regselect.glm.kernels.spanned import free_dependencies
 from regselect.glm.kernels.tableau import copy_model, remove_dropped
 from regselect.search.explorer import FREE, KEPT
 
@@ -88,19 +99,22 @@ def _kept_terms_separate(space: Workspace, tree: Tree) -> bool:
 
 
 @expanded
-def _try_perspective(space: Workspace, tree: Tree, n_free: int, depth: int, ceilings: np.ndarray) -> bool:
-    """Push the current node back under the perspective bound, if that looks worth its cost."""
+def _branch_after_fit(space: Workspace, tree: Tree, n_free: int, depth: int, ceilings: np.ndarray) -> int:
+    """Take up the perspective bound if that looks worth its cost, and branch if not. Return the new depth."""
     node = current(tree)[0]
     began, level = space.work, node.level
-    if began < node.due or min(node.last - node.k, n_free // 2) < LEAST_DEPTH or level + 4 >= len(tree.models):
-        return False
-    if begin_perspective(space, tree, depth, ceilings):
-        copy_node(tree, len(tree.nodes) - 1, depth)
-        return True
-    if space.work > began:
-        predict(space, tree.models[level])
-        node.level, node.due = level, space.work + PATIENCE * (space.work - began + 100_000)
-    return False
+    if began >= node.due and min(node.last - node.k, n_free // 2) >= LEAST_DEPTH and level + 5 < len(tree.models):
+        n_sets, term = free_dependencies(tree, tree.models[level])
+        if term >= 0 and n_free >= 15 + 2 * n_sets:  # each doubles the minorants, and two columns the plain tree
+            return branch_on(space, tree, term, depth)
+        if n_sets == 0:
+            if begin_perspective(space, tree, depth, ceilings):
+                copy_node(tree, len(tree.nodes) - 1, depth)
+                return depth
+            space.response = space.whole_response
+            predict(space, tree.models[level])
+            node.level, node.due = level, space.work + PATIENCE * (space.work - began + 100_000)
+    return branch(space, tree, depth, True, ceilings)
 
 
 @entry
@@ -121,8 +135,9 @@ def explore(
         narrow(node, ceilings)
         outcome, warm = FAILED, space.nodes == 1
         if node.first <= node.last and node.minorant_work:
-            if n_free:
+            if n_free and not node.outgrown:
                 depth = perspective_step(space, tree, n_free, depth, ceilings)
+                space.response = space.whole_response
                 continue
             leave_perspective(space, tree, depth)
             warm = True
@@ -141,6 +156,8 @@ def explore(
                 found[n_found, term] = status[term] == KEPT
             bounds[n_found, 0], bounds[n_found, 1] = node.least, node.k
             depth, n_found = depth - 1, n_found + 1
-        elif not (outcome == CONVERGED and _try_perspective(space, tree, n_free, depth, ceilings)):
-            depth = branch(space, tree, depth, outcome == CONVERGED, ceilings)
+        elif outcome == CONVERGED:
+            depth = _branch_after_fit(space, tree, n_free, depth, ceilings)
+        else:
+            depth = branch(space, tree, depth, False, ceilings)
     return depth, n_found

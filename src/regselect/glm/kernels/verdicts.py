@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regselect.compiling.decorators import inline, kernel
+from regselect.compiling.relaxation.state import THRESHOLD
 from regselect.compiling.simd import View, before, count, n_packs, packs
-from regselect.glm.kernels.memory import GAINS, RANKED, SPLIT, THRESHOLDS, Quadratic, Workspace, column_scratch, tableau
+from regselect.glm.kernels.memory import GAINS, RANKED, SPLIT, Quadratic, Workspace, column_scratch, tableau
 from regselect.glm.kernels.nodes import (
     GRADIENT,
     POINT,
@@ -18,9 +19,10 @@ from regselect.glm.kernels.nodes import (
     status_at,
     term_at,
     term_scratch,
+    trial_model,
     width_of,
 )
-from regselect.glm.kernels.relaxation import reduce, relax
+from regselect.glm.kernels.relaxation import reduce, relax, relaxation_state
 from regselect.search.explorer import DROPPED, FREE, KEPT
 
 
@@ -67,13 +69,13 @@ def judge(
     gain less the next one, and swapping it in costs the last one less its own.
     """
     (node, status), scratch = current(tree), column_scratch(space)
-    gains, ranked, thresholds = scratch[GAINS], scratch[RANKED], scratch[THRESHOLDS]
+    gains, ranked = scratch[GAINS], scratch[RANKED]
     for j in range(model.n_free):
         state = status_at(tree, status, model, j)
         threshold = math.sqrt(2 * price * tableau(model)[SPLIT, j]) if state == FREE else 0.0
-        thresholds[j] = math.inf if state == DROPPED else threshold
+        relaxation_state(space)[j, THRESHOLD] = math.inf if state == DROPPED else threshold
     value = reduce(space, model, vectors[POINT], vectors[GRADIENT], node.value)
-    bound, n_free = relax(space, model, v, value, price / 1000), 0
+    bound, n_free = relax(space, model, v, value, trial_model(tree)), 0
     if not math.isfinite(bound):
         return Verdict(node.first, node.last, math.inf, 0.0, math.inf, node.least)
     for j in range(model.n_free):

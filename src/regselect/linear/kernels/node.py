@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from regselect.compiling.decorators import inline, kernel
+from regselect.compiling.relaxation.state import STATE_WIDTH
 from regselect.compiling.simd import LANES, View, assign, before, matrix_at, n_packs, only, packs, where
 
 NODE = np.dtype(
@@ -49,7 +50,6 @@ SCRATCH, SCRATCH_2, SCRATCH_3 = -5, -6, -7
 N_EXTRA = 7
 
 ROWS_PER_BLOCK = 48  # that are updated together, a column of packs at a time
-START_WIDTH = 2 * LANES  # after both sides, this many numbers for each free column start the perspective bound
 
 
 @inline
@@ -64,13 +64,14 @@ def inverse(node: Node) -> View:
 
 @inline
 def warm_start(node: Node) -> View:
-    return matrix_at(node.address + 16 * (N_EXTRA + node.width) * node.width, START_WIDTH)
+    """After both sides, a row for each free column, from which the perspective bound starts."""
+    return matrix_at(node.address + 16 * (N_EXTRA + node.width) * node.width, STATE_WIDTH)
 
 
 @inline
 def footprint(width: int) -> int:
     """The bytes that a node with rows of this width takes."""
-    return 8 * (2 * (width + N_EXTRA) + START_WIDTH) * width
+    return 8 * (2 * (width + N_EXTRA) + STATE_WIDTH) * width
 
 
 @inline
@@ -115,7 +116,7 @@ def _delete(node: Node, j: int) -> None:
         rows[DIAGONAL, p] = where(lane, 1.0, rows[DIAGONAL, p])
         rows[FLOOR, p] = where(lane, 0.0, rows[FLOOR, p])
     if node.warm:
-        assign(warm_start(node)[j], 1.0, warm_start(node)[last], START_WIDTH)
+        assign(warm_start(node)[j], 1.0, warm_start(node)[last], STATE_WIDTH)
     node.m = last
 
 
@@ -133,7 +134,7 @@ def keep(node: Node, j: int, child: Node) -> None:
     if child.address != node.address:
         copy_rows(side, -N_MOVED, DIAGONAL, m, gram(child))
         copy_rows(inverse(node), -N_MOVED, m, m, inverse(child))
-        copy_rows(warm_start(node), 0, m if node.warm else 0, START_WIDTH, warm_start(child))
+        copy_rows(warm_start(node), 0, m if node.warm else 0, STATE_WIDTH, warm_start(child))
     child.kept_rss = node.kept_rss - side[VECTOR, j] ** 2 / side[DIAGONAL, j]
     child.stale = eliminate(side, m, j, gram(child)) or child.kept_rss < node.rss_floor
     child.k = node.k + 1

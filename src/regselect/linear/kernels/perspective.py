@@ -13,10 +13,11 @@ import math
 import numpy as np
 
 from regselect.compiling.decorators import inline, kernel
-from regselect.compiling.simd import View, before, count, n_packs, packs
+from regselect.compiling.relaxation.state import MAJORANT, PULL
+from regselect.compiling.simd import View, before, count, n_packs, packs, subtract_rows
 from regselect.linear.kernels.build import ROUNDOFF
 from regselect.linear.kernels.node import DEPENDENT, SCRATCH_2, SCRATCH_3, VECTOR, Node, gram, inverse, warm_start
-from regselect.linear.kernels.relaxation import GRADIENT, MAJORANT, PULL, subtract_rows
+from regselect.linear.kernels.relaxation import GRADIENT
 from regselect.linear.kernels.terms import average_by_term, decide, term_at
 from regselect.search.explorer import DROPPED, KEPT
 from regselect.search.problem import Terms

@@ -22,7 +22,7 @@ from regselect.linear.kernels.node import (
 )
 from regselect.linear.kernels.perspective import tighten
 from regselect.linear.kernels.plain import COST, argmax, drop_costs, first_rank_with, narrow, ranks_without
-from regselect.linear.kernels.relaxation import choose_diagonal, converge, descend, most_relied_on
+from regselect.linear.kernels.relaxation import choose_diagonal, most_relied_on, relax
 from regselect.linear.kernels.shallow import MOST_COLUMNS, MOST_ROOM, exhaust
 from regselect.linear.kernels.terms import decide, joint_costs, settle, term_at
 from regselect.search.explorer import DROPPED, KEPT
@@ -155,8 +155,7 @@ def explore(
             node.warm = 0
         elif due and first_without <= last_without:
             work = 0 if policy.rough and 0 < RENEWAL * node.warm < m else choose_diagonal(node, price, scratch)
-            work += descend(node, terms, price, scratch)
-            work += 0 if policy.rough else converge(node, scratch, space.columns)
+            work += relax(node, terms, price, policy.rough, scratch, space.columns)
             tally.work += work
             tally.relaxing += work
             kept, dropped = tighten(node, status, terms, ceilings, scratch)
