@@ -11,7 +11,7 @@ def _read(data, columns=None, schema=None, implied=(), labels=(), **options):
     table = open_table(data, ReadOptions(**options), schema=schema)
     while True:
         try:
-            chunks = list(table.chunks(columns or table.columns, implied=implied, labels=labels))
+            chunks = [x.to_frame() for x in table.chunks(columns or table.columns, implied=implied, labels=labels)]
         except Reinterpreted:
             continue
         break

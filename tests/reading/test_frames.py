@@ -96,8 +96,8 @@ def test_bad_frames(read, data, message):
 def test_floats_are_not_copied(columns):
     frame = pd.DataFrame(np.ones((5, 4)), list("vwxyz"), list("abcd")).assign(g="level", n=1)
     (chunk,) = open_table(frame).chunks(columns)
-    assert list(chunk) == columns and chunk.index.equals(frame.index)
-    assert all(np.shares_memory(chunk[name].to_numpy(), frame[name].to_numpy()) for name in "ac")
+    assert list(chunk.columns) == columns and chunk.index.equals(frame.index)
+    assert all(np.shares_memory(chunk.columns[name], frame[name].to_numpy()) for name in "ac")
 
 
 def test_later_edits_do_not_reach_the_table(read, mixed):
@@ -120,7 +120,7 @@ def test_dask_partitions_are_typed_alike(read, mixed):
     lazy = dd.from_pandas(mixed, npartitions=3)
     pd.testing.assert_frame_equal(read(lazy), read(mixed))
     table = open_table(lazy, ReadOptions(categorical="n"))
-    parts = [part.compute() for part in table.partitions(["y", "code", "text", "n"])]
+    parts = [part.compute().to_frame() for part in table.partitions(["y", "code", "text", "n"])]
     assert all(list(map(str, part.dtypes)) == ["float64", "category", "float64", "category"] for part in parts)
     assert parts[-1].text.iloc[-1] == 2.5
     assert open_table(mixed).partitions(["y"]) is None

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regselect.data import ColumnType, ReadOptions, Schema, open_table, verbatim_name
+from regselect.data import ColumnType, ReadOptions, Schema, open_table
 from regselect.data.sources.text import delimited
 from regselect.errors import RegselectError
 
@@ -152,10 +152,10 @@ def test_one_column_with_a_space_in_its_name(fit, read):
 def test_columns_as_typed(fit):
     table = open_table(text('id,x\n007,1.50\nNA,2\n,3\n"a, b",4\n'), schema=fit({"x": [1.0]}))
     (chunk,) = table.chunks(["x"], verbatim=["id", "x"])
-    assert chunk[verbatim_name("id")].tolist() == ["007", "NA", "", "a, b"]
-    assert (chunk.x[0], chunk[verbatim_name("x")][0]) == (1.5, "1.50")
+    assert chunk.verbatim["id"].tolist() == ["007", "NA", "", "a, b"]
+    assert (chunk.columns["x"][0], chunk.verbatim["x"][0]) == (1.5, "1.50")
     (chunk,) = open_table({"id": pd.array([2**60 + 1, None], "Int64")}).chunks([], verbatim=["id"])
-    assert chunk[verbatim_name("id")].tolist() == [str(2**60 + 1), ""]
+    assert chunk.verbatim["id"].tolist() == [str(2**60 + 1), ""]
 
 
 def test_standard_input_takes_flat_memory(fit, monkeypatch):

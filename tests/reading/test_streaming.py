@@ -67,7 +67,7 @@ def test_a_ragged_row_is_found_wherever_a_chunk_starts(small_chunks, read_text):
 
 def test_a_new_level_needs_no_second_pass(small_chunks, write):
     chunks = list(open_table(write(two_columns(["a"] * 80 + ["b"]))).chunks(["x"]))
-    assert chunks[-1].x.iloc[-1] == "b"
+    assert chunks[-1].columns["x"][-1] == "b"
 
 
 def test_a_folder_of_csv_files(read, write, tmp_path):

@@ -1,4 +1,4 @@
-"""A file or a frame, as chunks of typed pandas DataFrames, and the schema that was decided for it.
+"""A file or a frame, as chunks of typed columns, and the schema that was decided for it.
 
 `sources` find the names and the raw cells, `cells` parse them, `columns` decide and convert, and `Table` joins them.
 """
@@ -7,7 +7,7 @@ from typing import Any
 
 from regselect.data.cells.levels import sort_levels
 from regselect.data.cells.text import listed
-from regselect.data.columns.chunk import verbatim_name
+from regselect.data.columns.chunk import Chunk
 from regselect.data.options import ReadOptions, as_names
 from regselect.data.schema import ColumnType, Schema
 from regselect.data.sources.base import Settings
@@ -15,6 +15,7 @@ from regselect.data.sources.opening import open_source
 from regselect.data.table import Reinterpreted, Table
 
 __all__ = [
+    "Chunk",
     "ColumnType",
     "ReadOptions",
     "Reinterpreted",
@@ -24,7 +25,6 @@ __all__ = [
     "listed",
     "open_table",
     "sort_levels",
-    "verbatim_name",
 ]
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from regselect.data.cells.dates import shows_dayfirst
 from regselect.data.cells.numerals import MissingMarks, shared_decimal_mark
 from regselect.data.cells.text import listed
-from regselect.data.columns.chunk import as_typed, simplified, type_chunk, verbatim_name
+from regselect.data.columns.chunk import Chunk, as_typed, simplified, type_chunk
 from regselect.data.columns.converter import BadCell, Converter
 from regselect.data.columns.inferring import InferringConverter
 from regselect.data.names import Names
@@ -66,11 +66,6 @@ class Table:
         return (*self._source.notes, *totals, *self._names.notes, *liberties)
 
     @property
-    def in_file(self) -> bool:
-        """Whether the rows are numbered from 0, for want of labels."""
-        return self._source.in_file
-
-    @property
     def is_new(self) -> bool:
         """Whether these are new rows, which are read by the schema of earlier data."""
         return self._given is not None
@@ -90,20 +85,19 @@ class Table:
         implied: Collection[str] = (),
         labels: Collection[str] = (),
         verbatim: Iterable[str] = (),
-    ) -> Iterator[pd.DataFrame]:
+    ) -> Iterator[Chunk]:
         """One pass over the rows, in at least one chunk. With no schema it may raise `Reinterpreted`, even at its end.
 
-        Columns are float64, category or datetime64. Later chunks may bring new levels. A frame is one chunk, with
-        its own index and no copy of its floats. The rows of a file are numbered from 0.
+        Later chunks may bring new levels. A frame is one chunk, with its own index. A file's rows are numbered from 0.
 
         The `implied` columns came with `.`, which leaves out dates and identifiers, so their cells are not checked.
-        Those in `labels` only name groups, so any cell will do. The `verbatim` ones come as text: see `verbatim_name`.
+        Those in `labels` only name groups, so any cell will do. The `verbatim` ones come as they were typed.
         """
         wanted = self._select(columns, implied, labels)
         inferring = _inferring(wanted)
         for column in inferring:
             column.start_pass()
-        copied = {verbatim_name(name): self._names.position(name) for name in verbatim}
+        copied = {name: self._names.position(name) for name in verbatim}
         as_text = {*copied.values(), *(column.position for column in wanted.values() if column.needs_text)}
         has_last_row = self._options.row_ranges()[-1].stop < END
         totals = None if self._source.storage.typed or self.is_new or has_last_row else TotalsCheck()
@@ -115,16 +109,16 @@ class Table:
                 raise Reinterpreted
 
         for batch in self._read({*copied.values(), *(column.position for column in wanted.values())}, as_text):
-            chunk = type_chunk(batch, wanted, n_rows if self.in_file else None, reconsider)
+            chunk = type_chunk(batch, wanted, n_rows if self._source.in_file else None, reconsider)
             if totals:
                 totals.add(batch, chunk)
             for name, position in copied.items():
-                chunk[name] = pd.Series(as_typed(batch.cells[position]), chunk.index, object)
+                chunk.verbatim[name] = as_typed(batch.cells[position])
             n_rows += len(chunk)
             if len(chunk):
                 yield chunk
         if not n_rows:
-            if self.in_file:
+            if self._source.in_file:
                 where = f" in {option('rows', self._options.rows)}" if self._options.rows else ""
                 raise RegselectError(f"The file has column names but no rows of data{where}.")
             yield chunk

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from regselect.data.columns.chunk import Chunk
 from regselect.data.options import END
 from regselect.data.sources.base import RawBatch
 from regselect.errors import RegselectError, option
@@ -45,8 +46,8 @@ class TotalsCheck:
         self._totals: Any = 0.0  # each column's sum, and its number of values
 
     @np.errstate(all="ignore")
-    def add(self, batch: RawBatch, chunk: pd.DataFrame) -> None:
-        columns = list(islice((x.to_numpy() for _, x in chunk.items() if x.dtype == np.float64), _COLUMNS))
+    def add(self, batch: RawBatch, chunk: Chunk) -> None:
+        columns = list(islice((x for x in chunk.columns.values() if isinstance(x, np.ndarray)), _COLUMNS))
         if not columns or not len(chunk):
             return
         sums = [(total, len(x)) if np.isfinite(total := x.sum()) else (np.nansum(x), np.sum(x == x)) for x in columns]

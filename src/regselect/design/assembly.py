@@ -80,7 +80,7 @@ def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
 def _relearned(request: Request, scan: Scan, formula: Formula, training: np.ndarray) -> Design | None:
     """The design whose transforms learn from the rows at these positions, if that makes any difference."""
     (chunk,) = scan.chunks
-    plan = replace(scan.plan, training=np.isin(np.arange(len(chunk.index)), training))
+    plan = replace(scan.plan, training=np.isin(np.arange(len(chunk)), training))
     summary = summarise(chunk, plan, left_out=(), alone=True)
     if summary.states == scan.summary.states:
         return None

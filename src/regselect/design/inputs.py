@@ -69,10 +69,11 @@ def as_vector(values: Any, what: str, data: Any, *, numeric: bool = True, factor
         return array.copy()
     categorical = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
     if array.dtype.kind not in "fiub" or (factor and categorical):
-        (frame,) = open_table({what: pd.Categorical(values) if categorical else array}).chunks([what])
-        if factor and frame[what].dtype == "category":
-            return frame[what].array
-        if (array := frame[what].to_numpy()).dtype.kind != "f":
+        (chunk,) = open_table({what: pd.Categorical(values) if categorical else array}).chunks([what])
+        array = chunk.columns[what]
+        if factor and isinstance(array, pd.Categorical):
+            return array
+        if not isinstance(array, np.ndarray):
             raise RegselectError(f"{what} holds text or dates. Give numbers.")
     return np.array(array, dtype=float)
 

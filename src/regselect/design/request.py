@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.data import Reinterpreted, open_table
-from regselect.design.encoding.chunks import Chunk, ChunkReader
+from regselect.data import Chunk, Reinterpreted, open_table
+from regselect.design.encoding.chunks import ChunkReader
 from regselect.design.encoding.values import Values
 from regselect.design.hierarchy import Constraints
 from regselect.design.inputs import as_vector, fresh_name, name_of
@@ -117,7 +117,7 @@ class Request:
         while names and not chunks:
             with suppress(Reinterpreted):
                 chunks = list(islice(ChunkReader(self.table, names), 2))
-        if not chunks or len(chunks[0].index) <= _WIDE:
+        if not chunks or len(chunks[0]) <= _WIDE:
             return []
         most = _WIDE_IN_CHUNKS if chunks[1:] else _WIDE
         factors = Values(chunks[0], [v for v in variables if v.row_wise], {}, fitting=True).factors

@@ -72,7 +72,7 @@ class TableRows:
         unit_coder = _Coder()
         for chunk in self.scan.chunks:
             values = plan.values(chunk, self.scan.summary.states)
-            positions = np.arange(start, start := start + len(chunk.index))
+            positions = np.arange(start, start := start + len(chunk))
             if not values.n_used:
                 continue
             whole = Rows(
@@ -101,7 +101,7 @@ class _Coder:
         own, distinct = pd.factorize(values.chunk.columns[name][values.used])
         labels = pd.Index(np.asarray(distinct))
         self._seen = self._seen.append(labels[~labels.isin(self._seen)]) if len(self._seen) else labels
-        codes = np.full(len(values.chunk.index), -1)
+        codes = np.full(len(values.chunk), -1)
         codes[values.used] = own if self._seen is labels else self._seen.get_indexer(labels)[own]
         return codes
 

@@ -71,7 +71,7 @@ def _way_out(name: str, table: Table, is_panel: bool) -> str:
 def _read(table: Table, names: list[str], n_chunks: int | None = None) -> pd.DataFrame:
     """Those of the columns that can be read."""
     try:
-        return pd.concat(islice(table.chunks(names, implied=names), n_chunks))
+        return pd.concat(chunk.to_frame() for chunk in islice(table.chunks(names, implied=names), n_chunks))
     except Reinterpreted:
         return _read(table, names, n_chunks)
     except RegselectError:

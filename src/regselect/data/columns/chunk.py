@@ -1,7 +1,7 @@
 """From a source's batch to a chunk of typed columns. The same code runs here and on a cluster's workers."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,26 @@ from regselect.data.sources.base import RawBatch
 from regselect.errors import RegselectError, option
 
 
-def verbatim_name(name: str) -> Hashable:
-    """The label, in a chunk, of a column as it was typed."""
-    return name, "verbatim"
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Some rows. Each column is a NumPy array of floats, a pandas Categorical, or a pandas array of dates."""
+
+    index: pd.Index
+    columns: dict[str, Any]
+    in_file: bool = False
+    verbatim: dict[str, np.ndarray] = field(default_factory=dict)  # some columns as text, as they were typed
+    codes: Mapping[str, Mapping[Hashable, float]] = field(default_factory=dict)  # of the labelled columns' levels
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def row(self, position: int) -> str:
+        """A row, as a message names it."""
+        (label,) = self.index[position : position + 1].tolist()
+        return f"data row {label + 1}" if self.in_file else f"the row with index {label!r}"
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.columns, self.index, copy=False)
 
 
 def type_chunk(
@@ -24,34 +41,28 @@ def type_chunk(
     columns: Mapping[str, Converter],
     first_row: int | None = None,
     reconsider: Callable[[Any, BadCell], None] | None = None,
-) -> pd.DataFrame:
+) -> Chunk:
     """Convert these columns. Rows are numbered from `first_row`, or else keep their labels.
 
     Before a cell is refused, `reconsider` may settle its column by all the rows.
     """
     cells = batch.cells
-    index = cells.index if first_row is None else pd.RangeIndex(first_row, first_row + len(cells))
     dtypes = dict(zip(cells.columns.tolist(), cells.dtypes.tolist(), strict=True))
-    plain = {x.position: None for x in columns.values() if x.takes_as_is(dtypes[x.position], batch.decimal)}
-    chunk = _view(cells, list(plain))
-    if any(dtypes[position] != np.float64 for position in plain):
-        chunk = chunk.astype(np.float64)
-    chunk.index = index
-    arrays: dict[int, Any] = {}
-    for column in [column for column in columns.values() if column.position not in plain]:
-        while column.position not in arrays:
+    plain = {x.position for x in columns.values() if x.takes_as_is(dtypes[x.position], batch.decimal)}
+    arrays = _floats(cells, sorted(plain))
+    for column in columns.values():
+        while (at := column.position) not in arrays:
             try:
-                arrays[column.position] = column.convert(simplified(cells[column.position]), batch.decimal)
+                arrays[at] = column.convert(simplified(cells[at]), batch.decimal)
             except BadCell as bad:
                 if column.settled or not reconsider:
                     raise _refusal(bad, column, batch, first_row) from None
                 reconsider(column, bad)
-    if arrays:
-        chunk = _side_by_side([chunk, pd.DataFrame(arrays, index, copy=False)])
-    chunk = _view(chunk, [column.position for column in columns.values()])
-    _note_precision(chunk, [x for x in columns.values() if is_single(dtypes[x.position]) and x.type.kind == "number"])
-    chunk.columns = pd.Index(list(columns), dtype=object)
-    return chunk
+        may_be_rounded = is_single(dtypes[at]) and column.type.kind == "number"
+        if may_be_rounded and not column.type.precision and _is_rounded(arrays[at]):
+            column.type = replace(column.type, precision=2.0**-23)
+    index = cells.index if first_row is None else pd.RangeIndex(first_row, first_row + len(cells))
+    return Chunk(index, {name: arrays[column.position] for name, column in columns.items()}, first_row is not None)
 
 
 def as_typed(values: pd.Series) -> np.ndarray:
@@ -70,31 +81,17 @@ def simplified(values: pd.Series) -> pd.Series:
     return pd.Series(pd.DatetimeIndex(values).tz_localize(None)) if values.dtype.kind == "M" else values
 
 
+def _floats(cells: pd.DataFrame, positions: list[int]) -> dict[int, Any]:
+    """Columns of numbers as doubles, with no copy, unless they are so many and so short that one copy is quicker."""
+    if len(cells) < 4096 and len(positions) > 8:
+        return dict(zip(positions, cells[positions].to_numpy(float).T, strict=True))
+    return {at: cells[at].to_numpy(float) for at in positions}
+
+
 @np.errstate(invalid="ignore")
-def _note_precision(chunk: pd.DataFrame, singles: list[Converter]) -> None:
+def _is_rounded(x: np.ndarray) -> bool:
     """Single precision rounds all but small whole numbers, such as the dummies and years that Stata stores in it."""
-
-    def is_rounded(x: np.ndarray) -> Any:
-        return ((x % 1 > 0) | (abs(x) > 2**24)).any(axis=0) | (len(x) == 0)
-
-    if singles := [column for column in singles if not column.type.precision]:
-        head = chunk.iloc[:9][[column.position for column in singles]].to_numpy()
-        for column, in_head in zip(singles, is_rounded(head), strict=True):
-            if in_head or is_rounded(chunk[column.position].to_numpy()):
-                column.type = replace(column.type, precision=2.0**-23)
-
-
-def _view(cells: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
-    """Some columns in any order. Indexing by a list would copy them, so runs of neighbours are sliced and joined."""
-    if cells.columns.tolist() == positions:
-        return cells.copy(deep=False)
-    at = cells.columns.get_indexer(positions)
-    runs = np.split(at, np.flatnonzero(np.diff(at) != 1) + 1)
-    return _side_by_side([cells.iloc[:, run[0] : run[-1] + 1] for run in runs if len(run)] or [cells.iloc[:, :0]])
-
-
-def _side_by_side(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    return frames[0].copy(deep=False) if len(frames) == 1 else pd.concat(frames, axis=1)
+    return not len(x) or x[0] % 1 > 0 or ((x % 1 > 0) | (abs(x) > 2**24)).any()
 
 
 def _refusal(bad: BadCell, column: Converter, batch: RawBatch, first_row: int | None) -> RegselectError:

@@ -49,13 +49,13 @@ class Converter:
         return is_plain and not self._missing.texts and self._takes_numbers(dtype, decimal)
 
     def convert(self, values: pd.Series, decimal: str | None) -> Any:
-        """A batch as an array of float64 or datetime64, or a Categorical. `decimal` is the mark that its file shows."""
+        """A batch as a column of a `Chunk`. `decimal` is the mark that its file shows."""
         if values.dtype.kind in "fiub" and self._takes_numbers(values.dtype, decimal):
             numbers = values.to_numpy(float, na_value=np.nan)
             marks = np.array(self._missing.numbers, np.float32 if is_single(values.dtype) else float)
             return np.where(np.isin(numbers, marks), np.nan, numbers) if len(marks) else numbers
         if values.dtype.kind == "M" and self.type.kind == "date":
-            return values.to_numpy()
+            return pd.array(values.to_numpy(), copy=False)
         return self._convert_cells(values.dtype, *self._distinct(values), decimal)
 
     def _takes_numbers(self, dtype: Any, decimal: str | None) -> bool:
@@ -80,7 +80,7 @@ class Converter:
         if self.type.kind == "factor":
             return self._to_factor(rows, cells)
         if self.type.kind == "date":
-            return np.append(self._to_dates(cells), np.datetime64("NaT", "us"))[rows]
+            return pd.array(np.append(self._to_dates(cells), np.datetime64("NaT", "us"))[rows], copy=False)
         decimal = decimal or decimal_mark(cells, self._storage.sep)
         return np.array([*(self._to_number(cell, decimal) for cell in cells), np.nan])[rows]
 

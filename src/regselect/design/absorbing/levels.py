@@ -35,7 +35,7 @@ class AbsorbedLevels:
         found = []
         for term, name, known in zip(self.terms, self.names, self.levels, strict=True):
             own, levels = _factorised([_cells(variable, values) for variable in term])
-            codes = np.full(len(values.chunk.index), -1)
+            codes = np.full(len(values.chunk), -1)
             codes[values.used] = known.get_indexer(_typed_like(levels, known))[own]
             if (unseen := codes[values.used] < 0).any():
                 level = ":".join(map(label, np.atleast_1d(np.array(levels[own[unseen.argmax()]], dtype=object))))

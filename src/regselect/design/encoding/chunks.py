@@ -3,35 +3,13 @@
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regselect.data import Table, sort_levels
+from regselect.data import Chunk, Table, sort_levels
 from regselect.errors import RegselectError
-
-
-@dataclass(frozen=True, eq=False)
-class Chunk:
-    """Some rows. Each column is an array of floats, a pandas Categorical, or an array of dates."""
-
-    index: pd.Index
-    columns: dict[Any, Any]
-    in_file: bool = False
-    codes: Mapping[str, Mapping[Hashable, float]] = field(default_factory=dict)  # of the labelled columns' levels
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, in_file: bool = False) -> Self:
-        if len(frame) < 4096 and all(dtype.kind == "f" for dtype in frame.dtypes.tolist()):  # a copy is quicker
-            return cls(frame.index, dict(zip(frame.columns.tolist(), frame.to_numpy().T, strict=True)), in_file)
-        columns = {name: cells.to_numpy() if cells.dtype.kind == "f" else cells.array for name, cells in frame.items()}
-        return cls(frame.index, columns, in_file)
-
-    def row(self, position: int) -> str:
-        """A row, as a message names it."""
-        (label,) = self.index[position : position + 1].tolist()
-        return f"data row {label + 1}" if self.in_file else f"the row with index {label!r}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,19 +25,21 @@ class ChunkReader:
     verbatim: Sequence[str] = ()
 
     def __iter__(self) -> Iterator[Chunk]:
-        frames = self.table.chunks(self.names, implied=self.implied, labels=self.labels, verbatim=self.verbatim)
-        start = 0
-        for frame in [_gathered(list(frames))] if self.gathered else frames:
-            rows = slice(start, start := start + len(frame))
-            if all(len(values) >= start for values in self.arrays.values()):
-                chunk = Chunk.of(frame, self.table.in_file)
+        chunks = self.table.chunks(self.names, implied=self.implied, labels=self.labels, verbatim=self.verbatim)
+        n_rows = 0
+        for chunk in [_gathered(list(chunks))] if self.gathered else chunks:
+            rows = slice(n_rows, n_rows := n_rows + len(chunk))
+            if all(len(values) >= n_rows for values in self.arrays.values()):
                 chunk.columns.update((name, values[rows]) for name, values in self.arrays.items())
                 yield replace(chunk, codes=self._codes(chunk))
         for name, values in self.arrays.items():
-            _check_length(name, values, start)
+            if len(values) != n_rows:
+                raise RegselectError(
+                    f"The data has {n_rows:,} rows but {name} has {len(values):,}. Give one value a row."
+                )
 
     def partitions(self) -> list[Any] | None:
-        """Delayed frames, if the table is a Dask DataFrame whose partitions can be reduced one by one."""
+        """Delayed chunks, if the table is a Dask DataFrame whose partitions can be reduced one by one."""
         if self.gathered or self.arrays:
             return None
         return self.table.partitions(self.names, implied=self.implied, labels=self.labels)
@@ -73,25 +53,31 @@ class ChunkReader:
         }
 
 
-def _check_length(name: str, values: np.ndarray, n_rows: int) -> None:
-    if len(values) != n_rows:
-        raise RegselectError(f"The data has {n_rows:,} rows but {name} has {len(values):,}. Give one value a row.")
-
-
 def merge_levels(*orders: list[Hashable]) -> list[Hashable]:
     """The levels of several chunks, in the order that they would have in one."""
     levels = list(dict.fromkeys(chain(*orders)))
     return next((order for order in orders if len(order) == len(levels)), None) or sort_levels(levels)
 
 
-def _gathered(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    if len(frames) == 1:
-        return frames[0]
-    factors = frames[-1].select_dtypes("category").columns
-    whole = pd.concat([frame.drop(columns=factors) for frame in frames])
-    for name in factors:
-        parts = [frame[name].astype("category").array for frame in frames]
-        levels = pd.Index(merge_levels(*(part.categories.tolist() for part in parts)))
-        codes = [np.append(levels.get_indexer(part.categories), -1)[part.codes] for part in parts]
-        whole[name] = pd.Categorical.from_codes(np.concatenate(codes), levels, ordered=parts[-1].ordered)
-    return whole
+def _gathered(chunks: list[Chunk]) -> Chunk:
+    first, *rest = chunks
+    if not rest:
+        return first
+    return Chunk(
+        first.index.append([chunk.index for chunk in rest]),
+        {name: _joined([chunk.columns[name] for chunk in chunks]) for name in first.columns},
+        first.in_file,
+        {name: _joined([chunk.verbatim[name] for chunk in chunks]) for name in first.verbatim},
+    )
+
+
+def _joined(parts: list[Any]) -> Any:
+    """One column from its parts in several chunks."""
+    if isinstance(parts[-1], np.ndarray):
+        return np.concatenate(parts)
+    if not isinstance(parts[-1], pd.Categorical):
+        return pd.concat(map(pd.Series, parts)).array
+    parts = list(map(pd.Categorical, parts))
+    levels = pd.Index(merge_levels(*(part.categories.tolist() for part in parts)))
+    codes = [np.append(levels.get_indexer(part.categories), -1)[part.codes] for part in parts]
+    return pd.Categorical.from_codes(np.concatenate(codes), levels, ordered=parts[-1].ordered)

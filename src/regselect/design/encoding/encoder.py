@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from regselect.data import ColumnType, ReadOptions, Schema, Table, listed, open_table, verbatim_name
+from regselect.data import Chunk, ColumnType, ReadOptions, Schema, Table, listed, open_table
 from regselect.design.absorbing.levels import AbsorbedLevels
 from regselect.design.encoding import saving
-from regselect.design.encoding.chunks import Chunk, ChunkReader
+from regselect.design.encoding.chunks import ChunkReader
 from regselect.design.encoding.coding import ColumnGroup, Product, expand
 from regselect.design.encoding.values import Cell, States, Values
 from regselect.design.inputs import as_table
@@ -128,7 +128,7 @@ class Encoder:
         """X for new rows, a few megabytes at a time and in at least one batch. `read` describes a new file."""
         gathered = any(variable.across_rows for variable in self.parsed.inputs)
         for chunk in self._chunks(data, read, threads, gathered=gathered, verbatim=verbatim):
-            yield from self.encode(chunk, verbatim)
+            yield from self.encode(chunk)
 
     def read_whole(
         self, data: Any, read: ReadOptions | None = None, threads: int | None = None, response: bool = False
@@ -137,16 +137,12 @@ class Encoder:
         (chunk,) = self._chunks(data, read, threads, self.parsed.response.columns if response else (), gathered=True)
         return chunk
 
-    def encode(self, chunk: Chunk, verbatim: Sequence[str] = ()) -> Iterator[Batch]:
+    def encode(self, chunk: Chunk) -> Iterator[Batch]:
         """The batches of one chunk."""
         values = Values(chunk, self.parsed.inputs, self.states, self.parsed.absorbed)
         self._check(values)
         offset, codes = values.offset(self.parsed.offsets), self.absorbed.codes(values)
-        copied = None
-        if verbatim:
-            copied = pd.DataFrame(
-                {name: np.asarray(chunk.columns[verbatim_name(name)]) for name in verbatim}, chunk.index
-            )
+        copied = pd.DataFrame(chunk.verbatim, chunk.index) if chunk.verbatim else None
 
         def batch(rows: slice, positions: Any, x: np.ndarray) -> Batch:
             if len(x) < rows.stop - rows.start:
@@ -159,8 +155,8 @@ class Encoder:
         for positions, x in expand(values, self.groups):
             stop = positions.stop if isinstance(positions, slice) else positions[-1] + 1
             yield batch(slice(start, start := stop), positions, x)
-        if start < len(chunk.index) or not start:
-            yield batch(slice(start, len(chunk.index)), np.empty(0, int), np.empty((0, len(self.column_names))))
+        if start < len(chunk) or not start:
+            yield batch(slice(start, len(chunk)), np.empty(0, int), np.empty((0, len(self.column_names))))
 
     def to_dict(self) -> dict[str, Any]:
         """As plain JSON values, in which a variable goes by its text."""
@@ -236,7 +232,7 @@ class Encoder:
         absent = {name for name in optional if not _has(table, name)}
         names = [name for name in dict.fromkeys([*needed, *extra]) if name not in absent]
         for chunk in ChunkReader(table, names, **how):
-            chunk.columns.update((name, _missing(self.schema.get(name), len(chunk.index))) for name in absent)
+            chunk.columns.update((name, _missing(self.schema.get(name), len(chunk))) for name in absent)
             yield chunk
 
 

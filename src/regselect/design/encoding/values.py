@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.design.encoding.chunks import Chunk
+from regselect.data import Chunk
 from regselect.errors import RegselectError, option
 from regselect.formula import State, Term, Variable, evaluate
 from regselect.limits import MAX_LEVELS, MAX_TERMS
@@ -66,8 +66,8 @@ class Values:
                     gaps[variable.name] = np.isnan(values).any(axis=0)
                     infinite[variable.name] = np.isinf(values).any(axis=0)
 
-        self._usable = np.ones(len(chunk.index), dtype=bool)
-        self.n_used = len(chunk.index)
+        self._usable = np.ones(len(chunk), dtype=bool)
+        self.n_used = len(chunk)
         self.used: slice | np.ndarray = slice(None)  # the positions of the used rows in the chunk
         self.dropped = Counter[str]()  # how many rows went for each reason other than a missing value
         self.missing = Counter[str]()  # how many rows lack each variable

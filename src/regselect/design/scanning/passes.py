@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from regselect.data import Reinterpreted, Table
-from regselect.design.encoding.chunks import Chunk, ChunkReader
+from regselect.data import Chunk, Reinterpreted, Table
+from regselect.design.encoding.chunks import ChunkReader
 from regselect.design.scanning.plan import Plan
 from regselect.design.scanning.screening import faults
 from regselect.design.scanning.summary import NeedsAllRows, Summary, summarise
@@ -51,9 +50,8 @@ def scan(table: Table, arrays: Mapping[str, np.ndarray], plan: Plan, threads: in
             break
     plan = plan.without(left_out)
     chunks: Iterable[Chunk] = replace(reader, names=[name for name in plan.columns if name not in arrays])
-    if only and len(only.index) * len(plan.columns) <= COPIED_CELLS:
-        copy = replace(only, columns={name: only.columns[name].copy() for name in plan.columns})
-        chunks = [copy]
+    if only is not None and len(only) * len(plan.columns) <= COPIED_CELLS:
+        chunks = [replace(only, columns={name: only.columns[name].copy() for name in plan.columns})]
     return Scan(plan, summary, left_out, chunks, only if plan.first.absorbed else None)
 
 
@@ -78,8 +76,8 @@ def _on_cluster(partitions: list[Any], plan: Plan, left_out: Collection[str] | N
     """Only summaries travel, and they are added up on the way."""
     from dask import delayed
 
-    def reduce_one(frame: pd.DataFrame, first: Summary | None = None) -> Summary:
-        return summarise(Chunk.of(frame), plan, left_out if first is None else first.left_out)
+    def reduce_one(chunk: Chunk, first: Summary | None = None) -> Summary:
+        return summarise(chunk, plan, left_out if first is None else first.left_out)
 
     first = delayed(reduce_one)(partitions[0])
     tasks = [first, *(delayed(reduce_one)(partition, first) for partition in partitions[1:])]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regselect.design.encoding.chunks import Chunk
+from regselect.data import Chunk
 from regselect.design.encoding.values import States, Values
 from regselect.errors import RegselectError, option
 from regselect.formula import Formula, Term, Variable, label, periods_of

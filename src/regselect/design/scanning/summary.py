@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from regselect.design.encoding.chunks import Chunk, merge_levels
+from regselect.data import Chunk
+from regselect.design.encoding.chunks import merge_levels
 from regselect.design.encoding.coding import ColumnGroup, ColumnKey, Product, expand, products_of
 from regselect.design.encoding.values import Cell, States, Values, check_levels, too_wide
 from regselect.design.scanning.plan import Plan
@@ -105,7 +106,7 @@ def summarise(chunk: Chunk, plan: Plan, left_out: Collection[str] | None = None,
         identifiers = [name for name in plan.implied if looks_like_identifier(name, chunk.columns[name])]
     states: States = {}
     values = plan.values(chunk, states, fitting=True)
-    counts = len(chunk.index), values.n_used, values.dropped, values.missing
+    counts = len(chunk), values.n_used, values.dropped, values.missing
     summary = Summary(profiles, left_out, identifiers, *counts, states)
     if not values.n_used:
         return summary
