@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose
 import regselect as rs
 from regselect import RegselectError
 from regselect.data import ReadOptions
-from regselect.design import Specification, build_design, build_rivals
-from regselect.design.portable import PortableDesign
+from regselect.design import PortableDesign, Specification, build_design, build_rivals
 
 
 def test_every_way_to_give_an_offset_explains_y_less_the_offset(mixed, full):

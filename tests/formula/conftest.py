@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regselect.data import open_table
+from regselect.data import Chunk, open_table
 from regselect.formula import evaluate, parse_formula
 
 
@@ -32,8 +32,14 @@ def parse(frame):
 def values_of():
     """The values of a variable on a frame. It is fitted there, unless `fitting` is false."""
 
-    def values_of(variable, data, state=None, fitting=True, **options):
+    def values_of(variable, data, state=None, fitting=True, codes=None, **options):
         columns = {name: c.to_numpy() if c.dtype.kind == "f" else c.array for name, c in data.items()}
-        return evaluate(variable, columns, {} if state is None else state, fitting=fitting, **options)
+        return evaluate(
+            variable,
+            Chunk(data.index, columns, codes=codes or {}),
+            {} if state is None else state,
+            fitting=fitting,
+            **options,
+        )
 
     return values_of

@@ -15,7 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import regselect.formula
 from regselect import RegselectError
 from regselect.data import open_table
-from regselect.formula import Formula, Variable, label, parse_absorbed, parse_formula, quote, untransform
+from regselect.formula import Formula, Variable, label, parse_absorbed, parse_formula, untransform
+from regselect.formula.spelling import quote
 
 PANDAS = {
     "I((day - min(day)).dt.days)": lambda d: (d.day - d.day.min()).dt.days,

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import regselect as rs
 from regselect import RegselectError
+from regselect.data import Chunk
 from regselect.formula import periods_of
 
 N = 40
@@ -71,7 +72,8 @@ def test_lags_and_differences_of_an_unbalanced_panel_are_those_of_a_merge(panel)
 
 
 def test_periods_count_steps():
-    assert_array_equal(periods_of({"t": np.array([10.0, 0, np.nan, 25, 5])}, None, "t"), [2, 0, np.nan, 5, 1])
+    chunk = Chunk(pd.RangeIndex(5), {"t": np.array([10.0, 0, np.nan, 25, 5])})
+    assert_array_equal(periods_of(chunk, None, "t"), [2, 0, np.nan, 5, 1])
 
 
 @pytest.mark.parametrize(

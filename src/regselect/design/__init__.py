@@ -11,9 +11,19 @@ effects, and `assembly` makes designs of the result.
 """
 
 from regselect.design.build import Rivals, build_design, build_rivals
-from regselect.design.design import Design
+from regselect.design.design import Design, PortableDesign
 from regselect.design.encoding.encoder import Batch, Encoder
 from regselect.design.rows import Rows
 from regselect.design.specification import Specification
 
-__all__ = ["Batch", "Design", "Encoder", "Rivals", "Rows", "Specification", "build_design", "build_rivals"]
+__all__ = [
+    "Batch",
+    "Design",
+    "Encoder",
+    "PortableDesign",
+    "Rivals",
+    "Rows",
+    "Specification",
+    "build_design",
+    "build_rivals",
+]

@@ -50,7 +50,7 @@ def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
         absorbed.levels if absorbed else AbsorbedLevels(),
         tuple(map(request.table.resolve, request.spec.read.categorical)),
     ).trimmed()
-    kept, requires = request.constraints.resolve(
+    kept, requires = request.spec.constraints(
         formula.names, formula.needs, lambda text: request.find(text, formula.terms, factors)
     )
     layout = Layout(encoder.term_of, len(formula.terms), encoder.intercept, kept, requires)

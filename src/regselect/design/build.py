@@ -10,7 +10,6 @@ import pandas as pd
 from regselect.design.assembly import assemble, extreme_and_constant, joint_triangle, with_exact_aliases
 from regselect.design.design import Design
 from regselect.design.encoding.coding import slices
-from regselect.design.hierarchy import Constraints
 from regselect.design.inputs import array_names, as_array, as_table, as_vector, fresh_name, name_of
 from regselect.design.notes import alias_notes, no_rows
 from regselect.design.request import Request
@@ -90,8 +89,8 @@ def _of_arrays(x: Any, y: Any, spec: Specification) -> Design | None:
         return None
     response, y = name_of(y), as_vector(y, "y", x, factor=True)
     weights = None if spec.weights is None else as_vector(spec.weights, "weights", x)
-    names, constraints = array_names(x.shape[1]), Constraints(spec)
-    if len(x) < 2 or len(y) != len(x) or y.dtype.kind != "f" or not constraints.names.issubset(names):
+    names = array_names(x.shape[1])
+    if len(x) < 2 or len(y) != len(x) or y.dtype.kind != "f" or not spec.named_terms.issubset(names):
         return None
     if weights is not None and not (len(weights) == len(x) and weights.min() > 0):
         return None
@@ -104,7 +103,7 @@ def _of_arrays(x: Any, y: Any, spec: Specification) -> Design | None:
     extreme, constant = extreme_and_constant(triangle)
     if extreme.any() or constant[-1] or (spec.intercept and constant.any()):
         return None
-    kept, requires = constraints.resolve(names, {}, lambda text: [])
+    kept, requires = spec.constraints(names, {}, lambda text: [])
     layout = Layout(np.arange(len(names)), len(names), bool(spec.intercept), kept, requires)
     source: Iterable[Rows] = HeldRows(Rows(x, y, weights, pd.RangeIndex(len(y))))
     if borrowed:

@@ -64,9 +64,13 @@ class Design:
             raise no_rows_held()
         return gathered(self._source, self.n_obs, len(self.column_names))
 
+    def raw_rows(self) -> Rows:
+        """All the rows used, as they were before any effects were absorbed."""
+        return self.absorbed.raw_rows() if self.absorbed else self.all_rows()
+
     def take(self, rows: np.ndarray, y: np.ndarray | None = None) -> "Design":
         """The same terms and columns on some of the rows used, which may repeat, and perhaps with another y."""
-        taken = (self.absorbed.raw_rows() if self.absorbed else self.all_rows()).take(rows)
+        taken = self.raw_rows().take(rows)
         if y is not None:
             taken = replace(taken, y=np.asarray(y, dtype=float))
         if self.absorbed:
@@ -77,6 +81,25 @@ class Design:
         return replace(
             self, triangle=triangle, layout=layout, absorbed=absorbed, _source=HeldRows(taken), _relearn=None
         )
+
+    def auxiliary(self, rows: Rows, column: int) -> "Design":
+        """The design that explains a column of X by the others in these rows. Its own term stays, as zeros."""
+        x = rows.x.copy(order="F")
+        x[:, self.layout.term_of == self.layout.term_of[column]] = 0
+        rows = replace(rows, x=x, y=rows.x[:, column], offset=None, trials=None)
+        return replace(
+            self,
+            response=self.column_names[column],
+            triangle=Triangle.of(rows.x, rows.y, rows.weights),
+            response_levels=None,
+            has_trials=False,
+            _source=HeldRows(rows),
+        )
+
+    def grouped_like(self, rows: Rows) -> "Design":
+        """The design with the clusters, units and times that these rows have."""
+        labels = {name: getattr(rows, name) for name in ("clusters", "units", "times", "positions")}
+        return replace(self, _source=HeldRows(replace(self.all_rows(), **labels)))
 
     def relearned(self, training: np.ndarray) -> "Design":
         """The design in which transforms such as splines learn only from a mask of the rows used; or else this one."""
@@ -90,3 +113,27 @@ class Design:
 
     def __deepcopy__(self, memo: Any) -> "Design":
         return self  # it never changes, and a copy by way of its pickled state would lose the rows
+
+
+@dataclass(frozen=True, eq=False)
+class PortableDesign:
+    """A design whose pickle does hold its rows, so that workers can take resamples of them."""
+
+    _design: Design
+
+    @property
+    def rows(self) -> Rows:
+        return self._design.raw_rows()
+
+    def take(self, rows: np.ndarray, y: np.ndarray | None = None) -> Design:
+        return self._design.take(rows, y)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        absorbed = self._design.absorbed
+        return _with_rows, (self._design, self.rows, absorbed and absorbed.codes)
+
+
+def _with_rows(design: Design, rows: Rows, codes: tuple[np.ndarray, ...] | None) -> PortableDesign:
+    if design.absorbed:
+        return PortableDesign(replace(design, absorbed=replace(design.absorbed, _codes=codes, _raw=HeldRows(rows))))
+    return PortableDesign(replace(design, _source=HeldRows(rows)))

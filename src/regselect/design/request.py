@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ import pandas as pd
 from regselect.data import Chunk, Reinterpreted, open_table
 from regselect.design.encoding.chunks import ChunkReader
 from regselect.design.encoding.values import Values
-from regselect.design.hierarchy import Constraints
 from regselect.design.inputs import as_vector, fresh_name, name_of
 from regselect.design.scanning.plan import Plan
 from regselect.design.specification import Specification
@@ -28,7 +26,6 @@ from regselect.formula import (
     parse_absorbed,
     parse_formula,
     parse_terms,
-    quote,
     require_time_order,
 )
 
@@ -41,7 +38,7 @@ class Request:
     """Arrays that go with the rows, such as weights, get names too, as if they were columns of the table."""
 
     def __init__(self, data: Any, spec: Specification) -> None:
-        self.data, self.spec, self.constraints = data, spec, Constraints(spec)
+        self.data, self.spec = data, spec
         self.table = open_table(data, spec.read, threads=spec.threads)
         self.arrays: dict[str, np.ndarray] = {}
         self.roles: dict[str, str] = {}  # what each column that `.` skips holds
@@ -86,7 +83,7 @@ class Request:
         if self.spec.ordered and self.time is None:
             require_time_order("Newey-West errors", self.table, self.unit)
         absorbed = tuple(dict.fromkeys(formula.absorbed + self.absorbed))
-        named = {v.name for text in self.constraints.names for term in self._terms(text) for v in term}
+        named = {v.name for text in self.spec.named_terms for term in self._terms(text) for v in term}
         formula = replace(
             formula,
             intercept=bool(absorbed or (formula.intercept and self.spec.intercept)),  # effects span the constant
@@ -100,16 +97,14 @@ class Request:
             return formula
         if formula.failures is not None:
             raise RegselectError(f"cbind() gives the trials already. Leave out {option('trials')}.")
-        names = SimpleNamespace(columns=[*self.table.columns, *self.arrays], resolve=str)
-        text = f"I({quote(self.trials)} - {formula.response.text}) ~ 1"
-        return replace(formula, failures=parse_formula(text, names, []).response)
+        return formula.with_trials(self.trials)
 
     def _wide_kept_factors(self, formula: Formula) -> list[Term]:
         """The kept factors that have many levels and no term built on them. The first chunk decides."""
-        if not self.constraints.keep:
+        if not self.spec.keep:
             return []
         uses = Counter(variable for term in formula.terms for variable in term)
-        kept = {n for text in self.constraints.keep for n in self.find(text, formula.terms, formula.variables)}
+        kept = {n for text in self.spec.keep for n in self.find(text, formula.terms, formula.variables)}
         terms = [formula.terms[number] for number in sorted(kept)]
         variables = [term[0] for term in terms if len(term) == uses[term[0]] == 1 and term not in formula.absorbed]
         names = list(dict.fromkeys(name for variable in variables for name in variable.columns))
@@ -147,9 +142,7 @@ class Request:
         return found
 
     def _terms(self, text: str) -> list[frozenset[Variable]]:
-        """The terms in some text, which may be a column's name that needs quoting. None if it means nothing."""
-        with suppress(RegselectError):
-            return [frozenset([Variable.column(self.table.resolve(text))])]
+        """The terms in some text, or none if it means nothing."""
         with suppress(RegselectError):
             return parse_terms(text, self.table, unit=self.unit, time=self.time)
         return []

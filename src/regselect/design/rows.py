@@ -122,11 +122,7 @@ def gathered(source: Iterable[Rows], n_rows: int, n_columns: int) -> Rows:
     first, *rest = parts
     if not rest:
         return first
-    names = [
-        name
-        for name in ("y", "weights", "offset", "trials", "units", "times", "positions")
-        if getattr(first, name) is not None
-    ]
+    names = [name for name, values in vars(first).items() if name != "x" and isinstance(values, np.ndarray)]
     joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     clusters = tuple(map(np.concatenate, zip(*(part.clusters for part in parts), strict=True)))
     return replace(first, **joined, clusters=clusters, index=first.index.append([part.index for part in rest]))

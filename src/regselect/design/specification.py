@@ -1,13 +1,13 @@
 """What a caller says about a design, beyond its formula."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from regselect.data import ReadOptions, as_names
-from regselect.errors import RegselectError, option
+from regselect.errors import RegselectError, option, unknown
 
 Names = str | Iterable[str]
 
@@ -17,8 +17,8 @@ class Specification:
     """Weights, offset, trials and each cluster are a column's name or an array. `.` skips every column named here."""
 
     response: str | None = None  # with no formula, it means `response ~ .`
-    keep: Names | None = ()
-    requires: Mapping[str, Names] | None = None
+    keep: Names = ()
+    requires: Mapping[str, Names] = field(default_factory=dict)
     weights: Any = None
     intercept: bool = True
     read: ReadOptions = ReadOptions()  # noqa: RUF009 (it is frozen)
@@ -26,7 +26,7 @@ class Specification:
     offset: Any = None
     trials: Any = None
     cluster: tuple[Any, ...] = ()
-    absorb: Names | None = ()
+    absorb: Names = ()
     unit: str | None = None
     time: str | None = None
     ordered: bool = False  # whether something besides a lag goes by the order of the rows, unless there is a time
@@ -42,4 +42,37 @@ class Specification:
                 f"{option('absorb')}, {option('unit')} and {option('time')} take the names of columns, since new rows "
                 "need them too. Put the values in a data frame with the rest."
             )
-        object.__setattr__(self, "absorb", tuple(absorb))
+        if not isinstance(self.requires, Mapping | None):
+            raise RegselectError("requires must map a term to the terms that it needs, as in {'lag2': ['lag1']}.")
+        requires = {str(name): as_names(wanted) for name, wanted in (self.requires or {}).items()}
+        for name, value in {"absorb": tuple(absorb), "keep": as_names(self.keep), "requires": requires}.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def named_terms(self) -> set[str]:
+        """The terms in `keep` and `requires`, as they were written."""
+        return {*self.keep, *self.requires, *(name for wanted in self.requires.values() for name in wanted)}
+
+    def constraints(
+        self, terms: Sequence[str], needs: Mapping[int, set[int]], respelt: Callable[[str], list[int]]
+    ) -> tuple[tuple[int, ...], dict[int, tuple[int, ...]]]:
+        """A layout's `kept` and `requires`, given what the formula's terms need. `respelt` finds other spellings."""
+
+        def find(names: Iterable[str]) -> set[int]:
+            found: set[int] = set()
+            for name in names:
+                if not (numbers := [terms.index(name)] if name in terms else respelt(name)):
+                    raise unknown("term", name, terms)
+                found.update(numbers)
+            return found
+
+        needs = dict(needs)
+        for name, wanted in self.requires.items():
+            for term in sorted(find([name])):
+                needs[term] = needs.get(term, set()) | find(wanted)
+        requires = {term: tuple(sorted(others)) for term in needs if (others := needs[term] - {term})}
+        kept = find(self.keep)
+        newest = set(kept)
+        while newest := {other for term in newest for other in requires.get(term, ())} - kept:
+            kept |= newest
+        return tuple(sorted(kept)), requires

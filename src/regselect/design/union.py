@@ -165,7 +165,7 @@ class Union:
         places: dict[bytes, int] = {}
         spans = []
         for design, own in self._models:
-            rows = raw_rows(design)
+            rows = design.raw_rows()
             columns = tuple(places.setdefault(rows.x[:, column].tobytes(), len(places)) for column in own)
             bare = replace(rows, x=np.empty((len(rows.y), 0)))
             response = _number(self._responses, (design, bare), lambda a, b: same_response(a[1], b[1]))
@@ -242,17 +242,6 @@ class _JointRows:
             if not filled[columns].all():
                 x[:, columns], filled[columns] = design.all_rows().x, True
         yield replace(first, x=x)
-
-
-def raw_rows(design: Design) -> Rows:
-    """A design's rows as they were before any effects were absorbed."""
-    return design.absorbed.raw_rows() if design.absorbed else design.all_rows()
-
-
-def grouped_like(design: Design, rows: Rows) -> Design:
-    """The design, with the clusters, units and times that these rows have."""
-    labels = {name: getattr(rows, name) for name in ("clusters", "units", "times", "positions")}
-    return replace(design, _source=HeldRows(replace(design.all_rows(), **labels)))
 
 
 def same_values(a: np.ndarray | None, b: np.ndarray | None, absent: float = 0.0) -> bool:

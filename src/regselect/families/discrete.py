@@ -11,7 +11,6 @@ from scipy.special import nbdtrik, ndtr
 from regselect.criteria import Criterion, Sample
 from regselect.criteria.catalog import BY_NAME
 from regselect.design import Design, Rows
-from regselect.design.union import raw_rows
 from regselect.errors import option
 from regselect.families.base import Working, refuse_trials
 from regselect.families.generalised import LIKELIHOOD_CRITERIA, Generalised, prior_weights, refuse_response
@@ -145,7 +144,7 @@ class _Counts(Generalised):
         return "rate ratio"
 
     def require_likelihood(self, design: Design) -> None:
-        rows = raw_rows(design)
+        rows = design.raw_rows()
         quasi = f", or fit its mean alone with {option('family', 'poisson')} and {option('vcov', 'hc1')}"
         refuse_response(
             design, rows, _fractional(rows.y), f"A count must be a whole number. Choose another family{quasi}."
@@ -204,7 +203,7 @@ class Poisson(_Counts, _OneParameter):
         self, design: Design, likelihood: Likelihood, sample: Sample, variance: str | float = "unbiased"
     ) -> tuple[Criterion, str | None]:
         """A response that is not whole has units of its own, which only quasi-AIC does not depend on."""
-        if design.response_kind == "number" and sample.variance > 0 and _fractional(raw_rows(design).y).any():
+        if design.response_kind == "number" and sample.variance > 0 and _fractional(design.raw_rows().y).any():
             return self.criteria["qaic"], None
         return super().automatic(design, likelihood, sample, variance)
 

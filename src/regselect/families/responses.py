@@ -7,8 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from regselect.design import Design, Rows
-from regselect.design.portable import PortableDesign
+from regselect.design import Design, PortableDesign, Rows
 from regselect.errors import RegselectError, option
 from regselect.families.base import Family
 from regselect.families.distributions import distribution_of

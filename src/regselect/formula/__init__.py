@@ -15,7 +15,6 @@ from regselect.formula.functions.values import label
 from regselect.formula.inversion import solve, untransform
 from regselect.formula.parsing import parse_absorbed, parse_formula, parse_terms
 from regselect.formula.row_order import check_row_order, require_time_order
-from regselect.formula.spelling import quote
 from regselect.formula.terms import Formula, Term
 
 __all__ = [
@@ -34,7 +33,6 @@ __all__ = [
     "parse_formula",
     "parse_terms",
     "periods_of",
-    "quote",
     "require_time_order",
     "solve",
     "tested_values",

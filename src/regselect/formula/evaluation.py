@@ -1,16 +1,17 @@
 """The values of a variable on some rows."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from regselect.data import Chunk
 from regselect.errors import RegselectError, option
-from regselect.formula.expressions import Variable, is_truth
+from regselect.formula.expressions import Variable, columns_in, is_truth
 from regselect.formula.functions import FUNCTIONS, Kind
 from regselect.formula.functions.lags import Panel, Timeline
 from regselect.formula.functions.rowwise import ifelse
@@ -21,28 +22,18 @@ from regselect.formula.syntax import Call, Column, Constant, Node
 State = dict[str, Any]
 """What a variable's functions learned from the fitting data, as plain JSON values under the text of each call."""
 
-Codes = Mapping[str, Mapping[Hashable, float]]
-"""For each column that has value labels, the code behind each label."""
-
 
 def evaluate(
-    variable: Variable,
-    columns: Mapping[str, Any],
-    state: State,
-    *,
-    fitting: bool = False,
-    counted: np.ndarray | None = None,
-    codes: Codes | None = None,
-    index: pd.Index | None = None,
+    variable: Variable, chunk: Chunk, state: State, fitting: bool = False, counted: np.ndarray | None = None
 ) -> np.ndarray | pd.Categorical:
     """A Categorical, or floats as columns × rows. When `fitting`, `state` is filled from the `counted` rows."""
     if variable.is_column:
-        values = columns[variable.name]
+        values = chunk.columns[variable.name]
         if isinstance(values, pd.Categorical):
             return values
         if values.dtype.kind == "f":
             return values[None]
-    values = Evaluator(variable, columns, state, fitting, counted, codes or {}, index).value(variable.tree)
+    values = Evaluator(variable, chunk, state, fitting, counted).value(variable.tree)
     if isinstance(values, Factor):
         return pd.Categorical.from_codes(values.positions, pd.Index(values.levels), validate=False)
     if isinstance(values, pd.Index):
@@ -61,12 +52,10 @@ class Evaluator:
     """Computes the parts of one variable's tree."""
 
     variable: Variable
-    columns: Mapping[str, Any]
+    chunk: Chunk
     state: State
     fitting: bool = False
     counted: np.ndarray | None = None
-    codes: Codes = field(default_factory=dict)
-    index: pd.Index | None = None
 
     def value(self, node: Node) -> Any:
         with self._explaining():
@@ -115,15 +104,21 @@ class Evaluator:
     @cached_property
     def _timeline(self) -> Timeline:
         lagged = self._column(self.variable.columns[0])
-        return Timeline.of(self.variable.panel, self._column, lagged, self.index, self._state(""))
+        return Timeline.of(self.variable.panel, self._column, lagged, self.chunk.index, self._state(""))
 
     def _column(self, name: str) -> Any:
-        values = self.columns[name]
+        values = self.chunk.columns[name]
         if isinstance(values, pd.Categorical):
-            return Factor(values.codes, values.categories.tolist(), self.codes.get(name, {}), name, values.ordered)
+            codes = self.chunk.codes.get(name, {})
+            return Factor(values.codes, values.categories.tolist(), codes, name, values.ordered)
         return np.asarray(values, dtype=float) if values.dtype.kind in "fiub" else pd.Index(values)
 
 
-def periods_of(columns: Mapping[str, Any], unit: str | None, time: str) -> np.ndarray:
+def constant_value(variable: Variable, node: Node) -> Any:
+    """The value of a part of a variable, or None if it depends on the data."""
+    return None if columns_in(node) else Evaluator(variable, Chunk(pd.Index([]), {}), {}, fitting=True).value(node)
+
+
+def periods_of(chunk: Chunk, unit: str | None, time: str) -> np.ndarray:
     """Each row's time in steps of one lag, or NaN where it is missing. A repeated pair of unit and time is refused."""
-    return Evaluator(replace(Variable.column(time), panel=Panel(unit, time)), columns, {}, fitting=True).periods()
+    return Evaluator(replace(Variable.column(time), panel=Panel(unit, time)), chunk, {}, fitting=True).periods()

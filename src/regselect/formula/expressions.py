@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 from regselect.errors import RegselectError, unknown
@@ -107,8 +108,12 @@ class Binder:
     """Looks names up in a table and among the functions, and rewrites R's operators as Python's."""
 
     def __init__(self, table: KnownColumns, panel: Panel) -> None:
-        self.table, self.panel, self.columns = table, panel, frozenset(table.columns)
-        self.respelt = False
+        self.table, self.panel = table, panel
+        self.respelt = False  # whether Python would read the variable otherwise as it was typed
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        return frozenset(self.table.columns)
 
     def variable(self, node: Node) -> Variable:
         self.respelt = False

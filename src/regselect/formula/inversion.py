@@ -1,17 +1,18 @@
 """From the values of a transformed response back to those of its column."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regselect.formula.evaluation import Evaluator
-from regselect.formula.expressions import Variable, columns_in, current_columns
+from regselect.formula.evaluation import constant_value
+from regselect.formula.expressions import Variable, current_columns
 from regselect.formula.syntax import Call, Column, Node
 
-Builtin = Callable[[Any], Any]
+Function = Callable[[Any], Any]
 
-_MONOTONE: dict[str, tuple[Builtin, Builtin]] = {  # each function's inverse, and its derivative
+_MONOTONE: dict[str, tuple[Function, Function]] = {  # each function's inverse, and its derivative
     "I": (np.positive, np.ones_like),
     "+": (np.positive, np.ones_like),
     "-": (np.negative, np.ones_like),
@@ -38,11 +39,7 @@ class Untransformed(NamedTuple):
 
 def untransform(response: Variable, values: np.ndarray) -> Untransformed | None:
     """The column behind a response's values, if the response is a known one-to-one function of that column alone."""
-
-    def constant(node: Node) -> Any:
-        return None if columns_in(node) else Evaluator(response, {}, {}, fitting=True).value(node)
-
-    return solve(response.tree, values, response.columns[0], constant)
+    return solve(response.tree, values, response.columns[0], partial(constant_value, response))
 
 
 def solve(node: Node, z: np.ndarray, column: str, value_of: Callable[[Node], Any]) -> Untransformed | None:
@@ -58,7 +55,7 @@ def solve(node: Node, z: np.ndarray, column: str, value_of: Callable[[Node], Any
     return Untransformed(column, z, log_derivative)
 
 
-def _outermost(call: Call, column: str, value_of: Callable[[Node], Any]) -> tuple[Node, Builtin, Builtin] | None:
+def _outermost(call: Call, column: str, value_of: Callable[[Node], Any]) -> tuple[Node, Function, Function] | None:
     """The argument that holds the column, and the inverse and the derivative of the call as a function of it."""
     name, args = call.function.removeprefix("np.").replace("arc", "a"), call.args
     if name == "log" and [key for key, _ in call.keywords] == ["base"]:

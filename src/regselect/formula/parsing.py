@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import islice, pairwise
 
 from regselect.errors import RegselectError
-from regselect.formula.evaluation import Evaluator
-from regselect.formula.expressions import Binder, KnownColumns, Variable, columns_in
+from regselect.formula.evaluation import constant_value
+from regselect.formula.expressions import Binder, KnownColumns, Variable
 from regselect.formula.functions.lags import Panel
 from regselect.formula.functions.values import whole
 from regselect.formula.spelling import write
@@ -67,20 +67,22 @@ def parse_formula(
 def parse_terms(
     text: str, table: KnownColumns, *, unit: str | None = None, time: str | None = None
 ) -> list[frozenset[Variable]]:
-    """The terms in a right-hand side."""
-    return list(_Expansion(Binder(table, Panel(unit, time)), []).expand(parse(text)))
+    """The terms in a right-hand side, or in a column's name."""
+    return list(_Expansion(Binder(table, Panel(unit, time)), []).expand(_name_or_tree(text, table)))
 
 
 def parse_absorbed(texts: Iterable[str], table: KnownColumns) -> tuple[Term, ...]:
     """Absorbed factors, each given as a column's name or as formula text."""
-
-    def read(text: str) -> Node:
-        with suppress(RegselectError):
-            return Column(table.resolve(text))
-        return parse(text)
-
     binder = Binder(table, Panel())
-    return tuple(_extend({}, (term for text in texts for term in _absorbed(read(text), binder))).values())
+    terms = (term for text in texts for term in _absorbed(_name_or_tree(text, table), binder))
+    return tuple(_extend({}, terms).values())
+
+
+def _name_or_tree(text: str, table: KnownColumns) -> Node:
+    """Where an option names terms, a column's name needs no quoting."""
+    with suppress(RegselectError):
+        return Column(table.resolve(text))
+    return parse(text)
 
 
 def _responses(node: Node, binder: Binder) -> list[Variable]:
@@ -227,7 +229,7 @@ class _Expansion:
 
 
 def _lag_orders(variable: Variable, orders: Node) -> list[int]:
-    values = [] if columns_in(orders) else Evaluator(variable, {}, {}, fitting=True).value(orders)
+    values = constant_value(variable, orders)
     if not values or min(lags := {whole(k, "Each lag", -MAX_TERMS, MAX_TERMS) for k in values}) < 0:
         raise RegselectError(f"{variable.name!r} needs lags from 0 upwards, as in lag(x, 0:4).")
     return sorted(lags)

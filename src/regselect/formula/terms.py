@@ -10,6 +10,8 @@ from typing import Any, Self
 
 from regselect.formula.expressions import Variable, columns_in, current_columns
 from regselect.formula.functions.lags import Panel
+from regselect.formula.spelling import quote
+from regselect.formula.syntax import Call, Column
 
 Term = tuple[Variable, ...]
 
@@ -37,6 +39,12 @@ class Formula:
             return self
         gone = set(map(Variable.column, names))
         return replace(self, terms=tuple(term for term in self.terms if gone.isdisjoint(term)))
+
+    def with_trials(self, column: str) -> Self:
+        """The formula whose response counts successes out of the trials in a column."""
+        text = f"I({quote(column)} - {self.response.text})"
+        failures = Call("I", (Call("-", (Column(column), self.response.tree)),))
+        return replace(self, failures=Variable.of(failures, text, text))
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:

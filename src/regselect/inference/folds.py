@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from regselect.design import Design, Encoder, Rows
-from regselect.design.portable import raw_rows
 from regselect.families import Family
 from regselect.families.distributions import distribution_of
 from regselect.families.fast_paths import validates_in_one_pass
@@ -74,7 +73,7 @@ def _masks(fold_of: np.ndarray, rolling: bool) -> Iterator[tuple[np.ndarray, np.
 
 def _fold(design: Design, family: Family, training: np.ndarray, test: np.ndarray, nested: Sequence[int]) -> Fold:
     learned, n_test = design.relearned(training), int(test.sum())
-    rows = raw_rows(learned)
+    rows = learned.raw_rows()
     if learned is not design:  # it lacks any row that lies outside the training rows' cut points
         positions = design.all_rows().positions
         assert positions is not None

@@ -8,8 +8,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from regselect.design import Design
-from regselect.design.portable import PortableDesign
+from regselect.design import Design, PortableDesign
 from regselect.errors import RegselectError, option
 from regselect.families import Family
 from regselect.families.distributions import distribution_of

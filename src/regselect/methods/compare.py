@@ -12,7 +12,7 @@ from regselect.criteria import CRITERIA, Criterion, LikelihoodCriterion, Sample
 from regselect.criteria.catalog import is_crowded
 from regselect.criteria.custom import Function
 from regselect.criteria.ranking import ranked
-from regselect.design.union import Union, grouped_like
+from regselect.design.union import Union
 from regselect.errors import RegselectError, option
 from regselect.inference.wald import Wald
 from regselect.keywords import CompareKeywords
@@ -115,7 +115,7 @@ def _scoring_by_union(rivals: Sequence[Rival], union: Union, options: Options) -
     family, design = rivals[0].family, union.design(union.whole)
     if robust := next((rival for rival in rivals if rival.errors.robust), None):
         errors = robust.errors  # they may have come with a fitted model, and not from the options
-        design = grouped_like(design, robust.design.all_rows())
+        design = design.grouped_like(robust.design.all_rows())
         options = replace(options, vcov="iid" if errors.clusters else errors.kind, cluster=errors.clusters or None)
     likelihood = family.likelihood(design)
     sizes = _sizes(rivals, union) | {"full_deviance": likelihood.deviance(likelihood.full_fit)}

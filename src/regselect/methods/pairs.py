@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from regselect.design.union import Span, Union, grouped_like
+from regselect.design.union import Span, Union
 from regselect.errors import RegselectError
 from regselect.inference.covariance import Covariance, covariance
 from regselect.inference.nested import NestedTest, deviance_test, wald_test
@@ -92,6 +92,6 @@ def _covariance_like(robust: Rival, other: Rival) -> Covariance | None:
     if not robust.errors.robust:
         return None
     try:
-        return covariance(grouped_like(other.design, robust.design.all_rows()), other.family, other.fit, robust.errors)
+        return covariance(other.design.grouped_like(robust.design.all_rows()), other.family, other.fit, robust.errors)
     except RegselectError:
         return None

@@ -10,7 +10,7 @@ import pandas as pd
 
 from regselect.design import Design, Rows, Specification, build_design, build_rivals
 from regselect.design.inputs import as_vector
-from regselect.design.union import Union, grouped_like, raw_rows, same_values
+from regselect.design.union import Union, same_values
 from regselect.errors import RegselectError, option
 from regselect.families import Family, family_for
 from regselect.families.from_statsmodels import frame_of, read_statsmodels
@@ -101,7 +101,7 @@ def rival_of(fitted: Any, name: str) -> Rival:
     if (given := own_covariance(fitted, design, family, rival.fit)) is None:
         return rival
     errors, clusters = nearest_errors(fitted, design)
-    design = grouped_like(design, replace(design.all_rows(), clusters=clusters))
+    design = design.grouped_like(replace(design.all_rows(), clusters=clusters))
     return replace(rival, design=design, errors=errors, given_covariance=given)
 
 
@@ -113,13 +113,13 @@ def _as_asked(fitted: Any, name: str, data: Any, options: Options) -> Rival:
     design = rival.design
     if options.clusters or options.unit or options.time:
         own_data = None if isinstance(fitted, Model) else frame_of(fitted)
-        design = grouped_like(design, _labelled_rows(design, name, own_data if data is None else data, options))
+        design = design.grouped_like(_labelled_rows(design, name, own_data if data is None else data, options))
     return replace(rival, design=design, errors=options.errors, given_covariance=None)
 
 
 def _labelled_rows(design: Design, name: str, data: Any, options: Options) -> Rows:
     """A fitted model's rows, with the clusters, units and times that the options name."""
-    rows, ways = raw_rows(design), options.clusters
+    rows, ways = design.raw_rows(), options.clusters
     if not (options.unit or options.time) and all(not isinstance(way, str) and len(way) == len(rows.y) for way in ways):
         like = pd.Series(rows.y, rows.index)
         clusters = tuple(pd.factorize(as_vector(way, "cluster", like, numeric=False))[0] for way in ways)

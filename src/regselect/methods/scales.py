@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regselect.design.union import Union, raw_rows, same_values
+from regselect.design.union import Union, same_values
 from regselect.errors import RegselectError, option
 from regselect.formula.inversion import Untransformed, untransform
 from regselect.methods.rivals import SAME_ROWS, Rival
@@ -34,7 +34,7 @@ def log_jacobians(rivals: Sequence[Rival], union: Union) -> list[float]:
 
 
 def _original(rival: Rival) -> Untransformed | None:
-    rows = raw_rows(rival.design)
+    rows = rival.design.raw_rows()
     return untransform(rival.design.encoder.parsed.response, rows.y) if rows.trials is None else None
 
 

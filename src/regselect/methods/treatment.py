@@ -16,7 +16,6 @@ from scipy.special import stdtr, stdtrit
 from regselect.criteria.catalog import is_crowded
 from regselect.criteria.custom import Function
 from regselect.design import Design
-from regselect.design.auxiliary import auxiliary_design
 from regselect.errors import RegselectError, option, unknown
 from regselect.inference.covariance import Errors, effective_clusters
 from regselect.layout import Subset
@@ -62,7 +61,7 @@ def effect_of(task: Task, term: int, found: Selection, search: Callable[[Task, i
     rows, working = task.family.all_working(scoring.fit(_best_terms(found)), design)
     rows = replace(rows, x=working.x, weights=np.maximum(working.weights, 1e-12 * working.weights.max()))
     steps = [
-        search(_task_for(task, auxiliary_design(design, rows, column)), 1)
+        search(_task_for(task, design.auxiliary(rows, column)), 1)
         for column in design.layout.columns([term])
         if _varies(design, column)
     ]

@@ -12,7 +12,6 @@ import pandas as pd
 from regselect.data import open_table
 from regselect.design import Design, Rows, build_design
 from regselect.design.inputs import as_table, as_vector
-from regselect.design.portable import raw_rows
 from regselect.errors import RegselectError, option, require_choice
 from regselect.families import Family, family_for
 from regselect.families.distributions import distribution_of
@@ -142,7 +141,7 @@ def _is_default(options: Options, name: str) -> bool:
 
 def _of_table(formula: str | None, data: Any, truth: Any, options: Options) -> Truth:
     design = build_design(formula, data, options.specification)
-    family, rows = family_for(design, options.family, options.link), raw_rows(design)
+    family, rows = family_for(design, options.family, options.link), design.raw_rows()
     if truth is None:
         return Truth(design, family, family.observed(rows), math.nan)
     if isinstance(truth, str):
@@ -167,7 +166,7 @@ def _of_arrays(x: Any, y: Any, truth: Any, options: Options) -> Truth:
     mean = as_vector(mean, "The true mean", x)
     # A true mean may be constant, as no response may. So the design gets other numbers, in every family's range.
     design = build_design(x, np.random.default_rng(0).uniform(size=len(mean)), options.specification)
-    rows = raw_rows(design)
+    rows = design.raw_rows()
     return Truth(design, family_for(design, options.family, options.link), _aligned(mean[rows.positions], rows), sd)
 
 
@@ -175,7 +174,7 @@ def _fitted(rival: Rival) -> tuple[np.ndarray, float]:
     """A model's mean for each of its own rows, and its estimate of `sd`."""
     design, family, fit = rival.design, rival.family, rival.fit
     family.require_estimate(fit, design, rival.likelihood)
-    eta = linear_predictor(family, fit, design, raw_rows(design), design.absorbed.codes if design.absorbed else ())
+    eta = linear_predictor(family, fit, design, design.raw_rows(), design.absorbed.codes if design.absorbed else ())
     mean = family.link.mean(eta)
     if family.link is not IDENTITY:  # separation leaves some means at the very end of their range
         mean = np.clip(mean, 1e-12, family.link.mean(np.array(np.inf)) * (1 - 1e-12))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regselect.data import ColumnType, ReadOptions, listed
+from regselect.data import Chunk, ColumnType, ReadOptions, listed
 from regselect.design import Batch, Encoder
 from regselect.errors import RegselectError
 from regselect.families.links import IDENTITY
@@ -92,7 +92,7 @@ class _Path:
         self.n_steps = int(self.steps.max(initial=0)) + 1
 
     def batches(self, y: np.ndarray) -> list[Batch]:
-        return list(self.encoder.encode(replace(self.chunk, columns=self._columns(y))))
+        return list(self.encoder.encode(self._chunk_with(y)))
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:
         """z and y, with every future error at zero."""
@@ -130,11 +130,13 @@ class _Path:
         x[place] = np.nan_to_num(loadings)
         return (dispersion * np.square(gains).sum(axis=2) + np.square(gains @ x).sum(axis=2))[place]
 
-    def _columns(self, y: np.ndarray | None) -> dict[str, Any]:
-        return self.chunk.columns if y is None or self.column is None else self.chunk.columns | {self.column: y}
+    def _chunk_with(self, y: np.ndarray | None) -> Chunk:
+        if y is None or self.column is None:
+            return self.chunk
+        return replace(self.chunk, columns=self.chunk.columns | {self.column: y})
 
     def _evaluator(self, variable: Variable, y: np.ndarray | None) -> Evaluator:
-        return Evaluator(variable, self._columns(y), self.encoder.states.get(variable, {}), codes=self.chunk.codes)
+        return Evaluator(variable, self._chunk_with(y), self.encoder.states.get(variable, {}))
 
     def _mean(self, y: np.ndarray) -> np.ndarray:
         return np.concatenate([linear_predictor(self.estimates, batch) for batch in self.batches(y)])

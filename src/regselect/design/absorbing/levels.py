@@ -69,12 +69,7 @@ class AbsorbedLevels:
                 raise ValueError("an absorbed factor has a level twice")
         sets = tuple((a, b, np.array(of_a), np.array(of_b)) for a, b, of_a, of_b in saved["connected_sets"])
         for a, b, of_a, of_b in sets:
-            if (of_a.shape, of_b.shape, of_a.dtype.kind, of_b.dtype.kind) != (
-                levels[a].shape,
-                levels[b].shape,
-                "i",
-                "i",
-            ):
+            if any(own.shape != levels[at].shape or own.dtype.kind != "i" for at, own in ((a, of_a), (b, of_b))):
                 raise ValueError("the connected sets do not match the absorbed levels")
         return cls(terms, tuple(levels), sets)
 

@@ -16,9 +16,7 @@ from regselect.design.encoding.values import Cell, Values
 from regselect.formula import Formula, Term, Variable, label
 from regselect.qr.reduction import BLOCK_ROWS
 
-ColumnKey = tuple[
-    Term, Cell, int
-]  # some variables, a level of each factor among them, and which product of the numbers
+ColumnKey = tuple[Term, Cell, int]  # some variables, a level of each factor among them, and which product of numbers
 References = Mapping[Variable, object]  # the reference level of each factor
 
 

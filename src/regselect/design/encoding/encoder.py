@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -100,9 +101,7 @@ class Encoder:
             parsed=parsed,
             groups=groups,
             term_of_group=[numbers[term] for term in self.term_of_group if term in numbers],
-            column_names=tuple(
-                n for n, t in zip(self.column_names, self.term_of.tolist(), strict=True) if t in numbers
-            ),
+            column_names=tuple(compress(self.column_names, np.isin(self.term_of, list(numbers)))),
         ).trimmed()
 
     def trimmed(self) -> "Encoder":

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,19 +41,13 @@ class Values:
         infinite = {}
         labels = {variable for term in absorbed for variable in term if variable.is_column}
         learned_from = counted if training is None else training
-        context: dict[str, Any] = {
-            "fitting": fitting,
-            "counted": learned_from,
-            "codes": chunk.codes,
-            "index": chunk.index,
-        }
         with np.errstate(all="ignore"):
             for variable in variables:
                 state = states.get(variable, {})
                 if labels and variable in labels and chunk.columns[variable.name].dtype.kind == "M":
                     values = pd.Categorical(chunk.columns[variable.name]).rename_categories(str)
                 else:
-                    values = evaluate(variable, chunk.columns, state, **context)
+                    values = evaluate(variable, chunk, state, fitting, learned_from)
                 if state:
                     states[variable] = state
                 if isinstance(values, pd.Categorical):

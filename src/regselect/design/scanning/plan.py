@@ -32,10 +32,7 @@ class Plan:
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """All that must have a value in a row for it to be used."""
-        found: list[Variable] = []
-        for formula in (*self.formulas, *self.others):
-            found += filter(None, [formula.response, formula.failures])
-            found += [*formula.variables, *formula.offsets, *(v for term in formula.absorbed for v in term)]
+        found = (v for f in (*self.formulas, *self.others) for v in (f.response, f.failures, *f.inputs) if v)
         return tuple(dict.fromkeys(found))
 
     @property
@@ -104,7 +101,7 @@ class Plan:
         """Each row's time in periods since the earliest, or -1. It refuses a unit that has a time twice."""
         if self.time is None:
             return None
-        periods = periods_of(chunk.columns, self.unit, self.time)
+        periods = periods_of(chunk, self.unit, self.time)
         return np.nan_to_num(periods - np.nanmin(periods), nan=-1).astype(np.int64)
 
     def trials(self, values: Values) -> np.ndarray | None:
