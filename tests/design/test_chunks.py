@@ -60,6 +60,15 @@ def test_a_dask_frame_equals_the_frame(late, formula):
     assert_same(build_design(formula, dd.from_pandas(late, npartitions=11)), build_design(formula, late))
 
 
+def test_dates_and_typed_cells_are_gathered_from_all_chunks(mixed, tmp_path):
+    data = mixed.assign(day=pd.date_range("2024-01-01", periods=120), id=[f"{row:04}" for row in range(120)])
+    formula, spec = "y ~ lag(x) + I(day.dt.month)", Specification(time="day")
+    design = build_design(formula, write(tmp_path, data, [3, 60]), spec)
+    assert_same(design, build_design(formula, data, spec))
+    batches = design.encoder.batches(tmp_path, verbatim=["id"])
+    assert pd.concat(batch.verbatim for batch in batches)["id"].tolist() == data["id"].tolist()
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_what_is_left_out_does_not_depend_on_the_chunks(mixed, tmp_path, seed):
     rng = np.random.default_rng(seed)

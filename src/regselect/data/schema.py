@@ -9,14 +9,14 @@ from typing import Any, Literal, Self
 
 from regselect.data.cells.numerals import TRUTH, numeral
 
-Kind = Literal["number", "boolean", "date", "factor"]
+ColumnKind = Literal["number", "boolean", "date", "factor"]
 
 
 @dataclass(frozen=True)
 class ColumnType:
     """How the cells of one column are read."""
 
-    kind: Kind
+    kind: ColumnKind
     levels: tuple[str, ...] = ()  # a factor's levels, unless they are too many to list, or a number's value labels
     codes: tuple[float | None, ...] = ()  # the number behind each level, if any level has one
     ordered: bool = False  # whether the format says that the levels run from low to high

@@ -17,7 +17,7 @@ from regselect.data.columns.converter import BadCell, Converter
 from regselect.data.columns.inferring import InferringConverter
 from regselect.data.names import Names
 from regselect.data.options import END, ReadOptions
-from regselect.data.schema import Kind, Schema
+from regselect.data.schema import ColumnKind, Schema
 from regselect.data.sources.base import RawBatch, Source, check_width
 from regselect.data.sources.frames import DaskSource
 from regselect.data.totals import TotalsCheck, TotalsRow, refusal
@@ -36,7 +36,7 @@ class Table:
         self._source, self._options, self._given = source, options, schema
         self._names = Names(source, options.drop)
         self._missing = MissingMarks([*(() if schema is None else schema.na), *options.na])
-        self._declared: dict[str, Kind] = dict.fromkeys(map(self.resolve, options.categorical), "factor")
+        self._declared: dict[str, ColumnKind] = dict.fromkeys(map(self.resolve, options.categorical), "factor")
         for name in map(self.resolve, options.numeric):
             if self._declared.setdefault(name, "number") != "number":
                 raise RegselectError(f"{name!r} cannot be in both {option('numeric')} and {option('categorical')}.")

@@ -15,17 +15,19 @@ from regselect.data.sources.base import RawBatch
 from regselect.errors import RegselectError, option
 
 _HEAD, _TAIL = 2000, 10  # the rows at either end that may be totals
-_COLUMNS = 8
+_COLUMNS = 8  # how many columns of numbers are checked
 _MIN_ROWS = 4
-_SHOWN = 20
+_SHOWN = 20  # ranges or labels in a message
 _PLACES = 10.0 ** np.arange(-9, 7)
-_SUM_CHANCE, _MEAN_CHANCE = 3e-5, 1e-3
+_SUM_CHANCE, _MEAN_CHANCE = 3e-5, 1e-3  # a match less likely than this is no coincidence
+
+_Stretch = tuple[RawBatch, int, np.ndarray]  # a batch, a position in it, and the numbers from there on
 
 
 class TotalsRow(NamedTuple):
     cells: pd.Series  # named by its line
     place: str
-    holds: str
+    holds: str  # "sums" or "means"
     is_last: bool  # whether the data ends here
 
     @property
@@ -38,10 +40,8 @@ class TotalsCheck:
     """Follows a pass over the rows. It keeps those at both ends, and the sums of some columns."""
 
     def __init__(self) -> None:
-        self._head: list[
-            tuple[RawBatch, int, np.ndarray]
-        ] = []  # a batch, a position in it, and the numbers from there on
-        self._tail: list[tuple[RawBatch, int, np.ndarray]] = []
+        self._head: list[_Stretch] = []
+        self._tail: list[_Stretch] = []
         self._n_rows = 0
         self._totals: Any = 0.0  # each column's sum, and its number of values
 
@@ -69,16 +69,12 @@ class TotalsCheck:
         if not (found := sums or _rows_of_means(x, *self._totals)):
             return []
         places = [(batch, start + at) for batch, start, numbers in parts for at in range(len(numbers))]
-        return [
-            TotalsRow(
-                batch.cells.iloc[position],
-                batch.place,
-                "sums" if sums else "means",
-                is_last=not np.isfinite(x[row + 1 :]).any() or (row > 0 and not sums),
-            )
-            for row in found
-            for batch, position in [places[row]]
-        ]
+        totals = []
+        for row in found:
+            batch, position = places[row]
+            is_last = not np.isfinite(x[row + 1 :]).any() or (row > 0 and not sums)
+            totals.append(TotalsRow(batch.cells.iloc[position], batch.place, "sums" if sums else "means", is_last))
+        return totals
 
 
 def refusal(rows: list[TotalsRow], chosen: list[range]) -> RegselectError:

@@ -36,7 +36,7 @@ def assemble(request: Request, scan: Scan, formula: Formula) -> Design:
     numbered = list(products_of(formula, factors))
     groups = summary.groups([product for _, product in numbered])
     names = _distinct(name for group in groups for name in group.names(summary.widths))
-    triangle, source, absorbed = (_within if formula.absorbed else _plain)(request, scan, groups, names)
+    triangle, source, absorbed = (_absorbed_rows if formula.absorbed else _plain_rows)(request, scan, groups, names)
     encoder = Encoder(
         formula,
         groups,
@@ -106,22 +106,22 @@ def with_exact_aliases(
     return triangle, AliasedRows(source, relations) if relations else source
 
 
-def _plain(
+def _plain_rows(
     request: Request, scan: Scan, groups: Sequence[ColumnGroup], names: Sequence[str]
 ) -> tuple[Triangle, Iterable[Rows], Absorbed | None]:
     keys = [key for group in groups for key in group.column_keys]
     triangle = Triangle.finish(scan.summary.reduced_to(keys))
-    _check(triangle, names, scan)
+    _refuse_degenerate(triangle, names, scan)
     source: Iterable[Rows] = TableRows(scan, groups)
     if isinstance(scan.chunks, ChunkReader):
         source = CheckedRows(source, triangle)
     return *with_exact_aliases(triangle, source, _precisions(request, scan, keys)), None
 
 
-def _within(
+def _absorbed_rows(
     request: Request, scan: Scan, groups: Sequence[ColumnGroup], names: Sequence[str]
 ) -> tuple[Triangle, Iterable[Rows], Absorbed | None]:
-    """As `_plain`, for what the absorbed effects leave of the rows."""
+    """As `_plain_rows`, for what the absorbed effects leave of the rows."""
     assert scan.whole is not None
     values = scan.plan.values(scan.whole, scan.summary.states)
     levels, codes = AbsorbedLevels.of(scan.plan.first.absorbed, values)
@@ -136,7 +136,7 @@ def _within(
             f"The effects of {listed(map(repr, absorbed.names))} explain the response "
             f"{scan.plan.first.response.name!r} entirely, which leaves nothing to fit. Absorb fewer factors."
         )
-    _check(triangle, names, scan)
+    _refuse_degenerate(triangle, names, scan)
     return triangle, HeldRows(rows), absorbed
 
 
@@ -186,7 +186,7 @@ def _check_range(extreme: np.ndarray, names: Sequence[str]) -> None:
         )
 
 
-def _check(triangle: Triangle, names: Sequence[str], scan: Scan) -> None:
+def _refuse_degenerate(triangle: Triangle, names: Sequence[str], scan: Scan) -> None:
     response = scan.plan.first.response.name
     extreme, constant = extreme_and_constant(triangle)
     _check_range(extreme, (*names, response))

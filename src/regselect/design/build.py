@@ -95,7 +95,7 @@ def _of_arrays(x: Any, y: Any, spec: Specification) -> Design | None:
     if weights is not None and not (len(weights) == len(x) and weights.min() > 0):
         return None
     check_size(*x.shape)
-    precisions = _precisions(x)
+    precisions = _array_precisions(x)
     borrowed = x.size > COPIED_CELLS
     x = x if borrowed else x.astype(np.float64)
 
@@ -114,7 +114,7 @@ def _of_arrays(x: Any, y: Any, spec: Specification) -> Design | None:
     return Design(response, names, names, triangle, layout, notes, response_kind=kind, _source=source)
 
 
-def _precisions(x: np.ndarray) -> np.ndarray:
+def _array_precisions(x: np.ndarray) -> np.ndarray:
     """How finely each column was stored, if that is less than double precision. Whole numbers are exact."""
     if x.dtype.kind != "f" or x.dtype.itemsize >= 8:
         return np.zeros(x.shape[1])

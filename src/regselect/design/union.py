@@ -128,7 +128,9 @@ class Union:
             return None
         r = self.design(smaller).triangle.r
         offset = r[:, [1 + self._n_columns + larger.offset]] if larger.offset != smaller.offset else 0 * r[:, :1]
-        constant = r[:, : int(larger.intercept)] * (not smaller.factors)
+        constant = r[:, : int(larger.intercept)]
+        if smaller.factors:  # which span the constant
+            constant = 0 * constant
         vectors = r[:, columns + 1] - offset * (columns >= self._n_columns)
         return self._left_by(smaller, np.hstack([constant, vectors, offset]))
 
@@ -168,9 +170,9 @@ class Union:
             rows = design.raw_rows()
             columns = tuple(places.setdefault(rows.x[:, column].tobytes(), len(places)) for column in own)
             bare = replace(rows, x=np.empty((len(rows.y), 0)))
-            response = _number(self._responses, (design, bare), lambda a, b: same_response(a[1], b[1]))
-            offset = _number(self._offsets, rows.offset, same_values)
-            factors = frozenset(_number(self._factors, factor, _same_levels) for factor in _factors_of(design))
+            response = _place_among(self._responses, (design, bare), lambda a, b: same_response(a[1], b[1]))
+            offset = _place_among(self._offsets, rows.offset, same_values)
+            factors = frozenset(_place_among(self._factors, factor, _same_levels) for factor in _factors_of(design))
             spans.append(Span(columns, design.layout.intercept, response, offset, factors))
         self._n_columns = len(places)
         self._x = np.frombuffer(bytearray().join(places)).reshape(len(places), len(rows.y)).T
@@ -265,7 +267,7 @@ def _same_levels(a: _Factor, b: _Factor) -> bool:
     return np.array_equal(pd.factorize(a.codes)[0], pd.factorize(b.codes)[0])
 
 
-def _number(known: list[T], item: T, same: Callable[[T, T], bool]) -> int:
+def _place_among(known: list[T], item: T, same: Callable[[T, T], bool]) -> int:
     """An item's place among the known ones, which it joins if it is new."""
     for number, other in enumerate(known):
         if same(other, item):

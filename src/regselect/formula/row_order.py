@@ -87,7 +87,7 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns | {name: cells.array for name, cells in frame.items()})
 
 
-def _kind(name: str) -> str:
+def _stem(name: str) -> str:
     return name.casefold().removesuffix("s")
 
 
@@ -100,7 +100,7 @@ def _numbers(cells: pd.Series) -> Any:
 
 
 def _is_time(name: str, cells: pd.Series) -> bool:
-    if cells.dtype.kind == "M" or _kind(name) in _LAST_OF_CYCLE:
+    if cells.dtype.kind == "M" or _stem(name) in _LAST_OF_CYCLE:
         return True
     return cells.dtype.kind in "fi" and (_are_years(cells) or as_dates(cells.to_numpy(float)) is not None)
 
@@ -111,13 +111,13 @@ def _are_years(values: pd.Series) -> bool:
 
 def _falls(name: str, times: pd.Series, steps: pd.Series, is_date: bool) -> pd.Series:
     """The rows at which time goes back. Numbers that are named like times may be something else, such as durations."""
-    is_new_cycle = (times - steps).isin(_LAST_OF_CYCLE.get(_kind(name), ())) & (times <= 1)
+    is_new_cycle = (times - steps).isin(_LAST_OF_CYCLE.get(_stem(name), ())) & (times <= 1)
     falls = (steps < 0) & ~is_new_cycle
-    if is_date or not falls.any() or (_kind(name) in _YEAR_NAMES and _are_years(times)):
+    if is_date or not falls.any() or (_stem(name) in _YEAR_NAMES and _are_years(times)):
         return falls
     if as_dates(times.to_numpy()) is not None:
         return falls
-    if not _are_years(times) and times.max() in _LAST_OF_CYCLE.get(_kind(name), ()) and times.min() <= 1:
+    if not _are_years(times) and times.max() in _LAST_OF_CYCLE.get(_stem(name), ()) and times.min() <= 1:
         return falls & (steps.max() <= 0 or (steps == -1).mean() > 0.5)  # a cycle may have gaps
     is_steady = steps[steps != 0].value_counts().max() >= 0.5 * (steps.dropna() != 0).sum() >= 2
     is_sawtooth = (steps[falls] == times.min() - times.max()).mean() > 0.6 and times.nunique() > 2

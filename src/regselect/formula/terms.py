@@ -70,7 +70,7 @@ class Formula:
     def lagged_columns(self) -> frozenset[str]:
         """The columns of which a prediction needs only earlier values. New rows may lack them."""
         lagged = frozenset(name for v in self.inputs if v.across_rows for name in columns_in(v.tree))
-        return lagged and lagged.difference(self.panel, self.current_columns)
+        return lagged.difference(self.panel, self.current_columns) if lagged else lagged
 
     @property
     def fed_back(self) -> str | None:

@@ -12,7 +12,7 @@ from regselect.data.schema import ColumnType
 
 _CASE_MATTERS = re.compile(r"(?i:(?:([a-z])[/|]?\1)+)|[a-z][A-Z][A-Za-z]?")  # genotypes (Aa, AaBb) and units (mW)
 _CODE = re.compile(r"[A-Z]{2,5}")
-_IDLE_ENDING = re.compile(r"(?<=\d)[.,]0$|(?<=[^\W\d]{2})\.$")  # as in "4.0" and "North."
+_IGNORED_ENDING = re.compile(r"(?<=\d)[.,]0$|(?<=[^\W\d]{2})\.$")  # as in "4.0" and "North."
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 
@@ -81,7 +81,7 @@ class LevelIndex:
 
 def _key(cell: Hashable) -> str:
     """What the spellings of one level have in common, whatever their case, spaces or width of letters."""
-    return _IDLE_ENDING.sub("", fold(cell).translate(_NARROW))
+    return _IGNORED_ENDING.sub("", fold(cell).translate(_NARROW))
 
 
 def _may_differ(spellings: Collection[str]) -> bool:

@@ -83,7 +83,7 @@ def decimal_mark(cells: Collection[object], sep: str | None) -> str | None:
     Nor do 1 and 2 beside 1,2 and 2,3, which may be lists, unless the fields have semicolons between them.
     """
     marked = (numeral(cell) for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
-    mark = _elect("," if found.point is None else "." for found in marked if found and None in found)
+    mark = _majority("," if found.point is None else "." for found in marked if found and None in found)
     if mark != ",":
         return mark
     texts = [text for text in map(tidy, islice(cells, 1000)) if text not in MISSING]
@@ -93,7 +93,7 @@ def decimal_mark(cells: Collection[object], sep: str | None) -> str | None:
 
 def shared_decimal_mark(columns: Iterable[Sequence[object]], sep: str | None) -> str | None:
     """The mark that most columns of numbers call for. A numeral among text has no say."""
-    return _elect(mark for cells in columns if (mark := decimal_mark(cells, sep)) and _are_numbers(cells))
+    return _majority(mark for cells in columns if (mark := decimal_mark(cells, sep)) and _are_numbers(cells))
 
 
 class MissingMarks:
@@ -111,10 +111,10 @@ class MissingMarks:
 
 def _are_numbers(cells: Iterable[object]) -> bool:
     written = (cell for cell in cells if isinstance(cell, str) and cell.strip() not in MISSING)
-    return bool(_elect(numeral(cell) is not None for cell in written))
+    return bool(_majority(numeral(cell) is not None for cell in written))
 
 
-def _elect(votes: Iterable[Any]) -> Any:
+def _majority(votes: Iterable[Any]) -> Any:
     """The commonest of the first votes, or None if there are none."""
     winner = Counter(islice(votes, _ENOUGH_VOTES)).most_common(1)
     return winner[0][0] if winner else None

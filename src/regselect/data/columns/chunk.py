@@ -49,7 +49,7 @@ def type_chunk(
     cells = batch.cells
     dtypes = dict(zip(cells.columns.tolist(), cells.dtypes.tolist(), strict=True))
     plain = {x.position for x in columns.values() if x.takes_as_is(dtypes[x.position], batch.decimal)}
-    arrays = _floats(cells, sorted(plain))
+    arrays = _floats(cells, sorted(plain), dtypes)
     for column in columns.values():
         while (at := column.position) not in arrays:
             try:
@@ -81,11 +81,12 @@ def simplified(values: pd.Series) -> pd.Series:
     return pd.Series(pd.DatetimeIndex(values).tz_localize(None)) if values.dtype.kind == "M" else values
 
 
-def _floats(cells: pd.DataFrame, positions: list[int]) -> dict[int, Any]:
-    """Columns of numbers as doubles, with no copy, unless they are so many and so short that one copy is quicker."""
-    if len(cells) < 4096 and len(positions) > 8:
-        return dict(zip(positions, cells[positions].to_numpy(float).T, strict=True))
-    return {at: cells[at].to_numpy(float) for at in positions}
+def _floats(cells: pd.DataFrame, positions: list[int], dtypes: Mapping[int, Any]) -> dict[int, Any]:
+    """Columns of numbers as doubles. Doubles are not copied, unless they are so many and short that this is quicker."""
+    copies_all = len(cells) < 4096 and len(positions) > 8
+    copied = [at for at in positions if copies_all or dtypes[at] != np.float64]
+    arrays = dict(zip(copied, cells[copied].to_numpy(float).T, strict=True)) if copied else {}
+    return arrays | {at: cells[at].to_numpy() for at in positions if at not in arrays}
 
 
 @np.errstate(invalid="ignore")
@@ -95,6 +96,7 @@ def _is_rounded(x: np.ndarray) -> bool:
 
 
 def _refusal(bad: BadCell, column: Converter, batch: RawBatch, first_row: int | None) -> RegselectError:
+    """The error for a cell. Where its row may be a footer or a second header, it says how to leave that out."""
     cells = simplified(batch.cells[column.position]).tolist()
     row = next((row for row, cell in enumerate(cells) if cell is not pd.NA and cell == bad.cell), 0)
     (line,) = batch.cells.index[row : row + 1].tolist()

@@ -114,12 +114,12 @@ class Converter:
         return levels
 
     def _to_dates(self, cells: list[Any]) -> np.ndarray:
-        orders = (self._options.dayfirst, self.type.dayfirst, shows_dayfirst(cells))
-        dayfirst = next((order for order in orders if order is not None), None)
+        shown = shows_dayfirst(cells)
+        dayfirst = next((x for x in (self._options.dayfirst, self.type.dayfirst, shown) if x is not None), None)
         choices = f"{option('dayfirst', True)} if days come first, or {option('dayfirst', False)} if months do"
         if dayfirst is None and (cell := next(filter(needs_order, cells), None)):
             raise BadCell(cell, f"and nothing shows which is the day and which the month. Pass {choices}")
-        if self._options.dayfirst is None and orders[2] not in (None, dayfirst):
+        if self._options.dayfirst is None and shown not in (None, dayfirst):
             cell = next(cell for cell in cells if shows_dayfirst([cell]) is not None)
             raise BadCell(cell, f"but earlier dates had the day and the month in the other order. Pass {choices}")
         dates = to_dates(cells, bool(dayfirst))
@@ -142,7 +142,7 @@ class Converter:
             if (value := found.value(mark)) is None:
                 other = f"Correct it or pass {option('decimal', '.,'.replace(mark, ''))}"
                 raise BadCell(cell, f"which is no number with the decimal mark {mark!r}. {self._ways_out(cell, other)}")
-        return value and self._in_unit(cell, value, found.unit)
+        return self._in_unit(cell, value, found.unit) if value else value  # zero is zero in any unit
 
     def _word_to_number(self, cell: Hashable) -> float:
         if (code := self.type.code(tidy(cell))) is not None and (self._by_code or self.type.kind == "boolean"):

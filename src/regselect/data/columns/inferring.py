@@ -15,7 +15,7 @@ from regselect.data.cells.text import is_missing_number, shown, text_of, tidy
 from regselect.data.columns.converter import BadCell, Converter
 from regselect.data.columns.kinds import DATE_NAME, ZERO_LED, infer_kind, labelled_kind
 from regselect.data.options import ReadOptions
-from regselect.data.schema import ColumnType, Kind
+from regselect.data.schema import ColumnKind, ColumnType
 from regselect.data.sources.base import Storage
 from regselect.errors import RegselectError, option
 from regselect.limits import MAX_LEVELS
@@ -29,13 +29,20 @@ class InferringConverter(Converter):
 
     settled = _by_code = False
     role: Literal["named", "implied", "labels"] = "named"  # see `Table.chunks`
-    _has_type = _has_bare = _has_zero_led = False  # the last two of its numbers: some with no unit, and some like 007
+    _has_type = False  # whether any batch has suggested a type yet
+    _has_bare = _has_zero_led = False  # whether some of its numbers have no unit, and whether some are like 007
     _is_outdated = False  # whether cells have been counted since the type was decided
     _dtype: Any = None  # of the last batch that was counted
-    _doubts: Mapping[str, str] = {}
+    _doubts: Mapping[str, str] = {}  # as `merge_spellings` gives them
 
     def __init__(
-        self, name: str, position: int, storage: Storage, options: ReadOptions, missing: MissingMarks, kind: Kind | None
+        self,
+        name: str,
+        position: int,
+        storage: Storage,
+        options: ReadOptions,
+        missing: MissingMarks,
+        kind: ColumnKind | None,
     ) -> None:
         super().__init__(name, position, storage, options, missing, _NUMBER)
         self._declared = kind
@@ -130,7 +137,7 @@ class InferringConverter(Converter):
             found = replace(found, decimal=decimal, percent=self._storage.percent, precision=self.type.precision)
         self.type = replace(found, dayfirst=self.type.dayfirst) if kind == "date" else found
 
-    def _kind(self) -> Kind:
+    def _kind(self) -> ColumnKind:
         if self._declared or isinstance(self._dtype, pd.CategoricalDtype):
             return self._declared or "factor"
         if self.role == "labels":
@@ -161,7 +168,7 @@ class InferringConverter(Converter):
         may_be_dates = not self._has_type and not self._storage.typed and DATE_NAME.search(self.name)
         if self._labels or self._declared == "factor" or (may_be_dates and not self._declared):
             return False
-        kind: Kind = "boolean" if dtype.kind == "b" else "number"
+        kind: ColumnKind = "boolean" if dtype.kind == "b" else "number"
         if not self._has_type:
             if kind == "boolean" or self._storage.percent:
                 self.type = ColumnType(kind, percent=self._storage.percent)

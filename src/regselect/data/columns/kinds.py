@@ -9,7 +9,7 @@ import numpy as np
 from regselect.data.cells.dates import is_date, is_day_number
 from regselect.data.cells.numerals import TRUTH, are_addresses, numeral
 from regselect.data.cells.text import fold, is_missing_number, tidy
-from regselect.data.schema import Kind
+from regselect.data.schema import ColumnKind
 from regselect.data.sources.base import Storage, ValueLabels
 
 ZERO_LED = re.compile(r"0\d+")
@@ -27,7 +27,7 @@ _STARTS_WITH_DECIMALS = re.compile(r"[-+−]?\d+[.,]\d+(?![\d.])")
 _FEW = 10  # "5 mg", "10 mg" and "20 mg" are levels; more than this many such cells are measurements
 
 
-def infer_kind(name: str, counts: Mapping[Hashable, int], storage: Storage, implied: bool) -> Kind:
+def infer_kind(name: str, counts: Mapping[Hashable, int], storage: Storage, implied: bool) -> ColumnKind:
     """A column that is mostly numbers is numbers, so that its odd cells are refused and not fitted as levels."""
     counts = {cell: count for cell, count in counts.items() if not is_missing_number(cell)}
     if not counts:
@@ -50,7 +50,7 @@ def infer_kind(name: str, counts: Mapping[Hashable, int], storage: Storage, impl
     return "number" if mostly_numbers or _are_measurements(words) else "factor"
 
 
-def labelled_kind(codes: Collection[Any], labels: ValueLabels) -> Kind | None:
+def labelled_kind(codes: Collection[Any], labels: ValueLabels) -> ColumnKind | None:
     """What a column with value labels is, by the codes in use and the file's own measure. None if that leaves it open.
 
     A measure of "scale" does not vouch for a label far from the other values, such as 99 for "refused".

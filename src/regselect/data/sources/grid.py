@@ -13,6 +13,7 @@ from regselect.data.cells.numerals import numeral
 from regselect.data.cells.text import fold, is_missing_number, shown, tidy
 from regselect.data.sources.base import Settings, Source
 from regselect.errors import RegselectError, option
+from regselect.wording import count
 
 Row = Sequence[object]
 
@@ -32,7 +33,7 @@ class GridSource(Source, ABC):
     @property
     def notes(self) -> list[str]:
         counts = {"title row": self._n_titles, **self._skipped}
-        parts = [f"{count:,} {kind}{'s' if count > 1 else ''}" for kind, count in counts.items() if count]
+        parts = [count(n, kind) for kind, n in counts.items() if n]
         return [f"Skipped {', '.join(parts)}."] if parts else []
 
     def layout_advice(self, missing_name: str | None = None) -> str:

@@ -13,7 +13,6 @@ from regselect.errors import require
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 BATCH_CELLS = 1_500_000
-_MIN_BATCH_ROWS = 2
 
 
 class ParquetSource(Source):
@@ -31,7 +30,7 @@ class ParquetSource(Source):
         positions = list(positions) or [0]  # with no column there would be no rows
         names = [self.names[position] for position in positions]
         with self._open() as parquet:
-            size, start = max(BATCH_CELLS // len(names), _MIN_BATCH_ROWS), 1
+            size, start = BATCH_CELLS // len(names), 1
             batches = parquet.iter_batches(size, columns=names, use_threads=self._uses_threads)
             for batch in batches if parquet.metadata.num_rows else [parquet.read(names)]:
                 cells = batch.select(names).to_pandas(

@@ -106,7 +106,7 @@ def within(
     checksum, projection = _checksum(rows), Projection(codes, rows.weights)
     errors = np.maximum(precisions, _PRECISION) * projection.lengths(rows.x)
     y = np.array(rows.target)[:, None]
-    tss = projection.lengths(y - np.average(y[:, 0], weights=rows.weights))[0] ** 2
+    tss = float(projection.lengths(y - np.average(y[:, 0], weights=rows.weights))[0] ** 2)
     effects = np.hstack([projection.remove(block) for block in (rows.x, y) if block.size])
     triangle, relations = make_exact(Triangle.of(rows.x, y[:, 0], rows.weights), errors)
     rounding = {r.column: rows.x[:, r.column].copy() for r in relations} if np.any(precisions) else {}
@@ -118,8 +118,9 @@ def within(
     sets = tuple((a, b, of_a, of_b) for (a, b), (of_a, of_b) in connected.items() if of_a.any())
     n_singletons = int(np.any([(np.bincount(own) == 1)[own] for own in codes], axis=0).sum())
     constant = np.count_nonzero(triangle.r[:, 1:-1], axis=0) == 0
-    facts = replace(levels, sets=sets), *rank(codes, connected), n_singletons, float(tss), constant
-    return triangle, replace(rows, y=y[:, 0], offset=None), Absorbed(*facts, effects, checksum, codes, raw, rounding)
+    levels, (n_coefs, exact) = replace(levels, sets=sets), rank(codes, connected)
+    absorbed = Absorbed(levels, n_coefs, exact, n_singletons, tss, constant, effects, checksum, codes, raw, rounding)
+    return triangle, replace(rows, y=y[:, 0], offset=None), absorbed
 
 
 def _checksum(rows: Rows) -> list[int]:

@@ -44,7 +44,7 @@ class Values:
         with np.errstate(all="ignore"):
             for variable in variables:
                 state = states.get(variable, {})
-                if labels and variable in labels and chunk.columns[variable.name].dtype.kind == "M":
+                if labels and variable in labels and chunk.columns[variable.name].dtype.kind == "M":  # absorbed dates
                     values = pd.Categorical(chunk.columns[variable.name]).rename_categories(str)
                 else:
                     values = evaluate(variable, chunk, state, fitting, learned_from)

@@ -36,7 +36,7 @@ def scan(table: Table, arrays: Mapping[str, np.ndarray], plan: Plan, threads: in
     while True:
         try:
             if (partitions := reader.partitions()) is None:
-                summary, only = _in_turn(reader, plan, left_out, threads)
+                summary, only = _in_this_process(reader, plan, left_out, threads)
             else:
                 summary, only = _on_cluster(partitions, plan, left_out), None
         except Reinterpreted:
@@ -45,7 +45,7 @@ def scan(table: Table, arrays: Mapping[str, np.ndarray], plan: Plan, threads: in
             reader = replace(reader, gathered=True)
             continue
         left_out = faults(summary.profiles, plan.intercept)
-        carried = left_out.keys() - summary.left_out
+        carried = left_out.keys() - summary.left_out  # these were read in vain, which is harmless if it cost no rows
         if left_out.keys() >= set(summary.left_out) and carried.isdisjoint(summary.missing):
             break
     plan = plan.without(left_out)
@@ -55,7 +55,7 @@ def scan(table: Table, arrays: Mapping[str, np.ndarray], plan: Plan, threads: in
     return Scan(plan, summary, left_out, chunks, only if plan.first.absorbed else None)
 
 
-def _in_turn(
+def _in_this_process(
     reader: ChunkReader, plan: Plan, left_out: Collection[str] | None, threads: int | None
 ) -> tuple[Summary, Chunk | None]:
     """The summary of all chunks, and the chunk if there is just one."""

@@ -111,7 +111,7 @@ def summarise(chunk: Chunk, plan: Plan, left_out: Collection[str] | None = None,
     if not values.n_used:
         return summary
 
-    plan.periods(chunk)
+    plan.periods(chunk)  # only to refuse a time that is repeated or irregular
     y, summary.response_levels = plan.response(values)
     if summary.response_levels and not alone:
         raise NeedsAllRows

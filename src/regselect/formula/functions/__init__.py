@@ -13,7 +13,7 @@ import pandas as pd
 
 from regselect.errors import RegselectError
 from regselect.formula.functions import factors, lags, learned, rowwise
-from regselect.formula.functions.values import is_missing, listed, numbers, scalars
+from regselect.formula.functions.values import constants, is_missing, numbers, scalars
 from regselect.formula.syntax import COMPARISONS, Call
 
 
@@ -35,7 +35,7 @@ class Builtin(NamedTuple):
         return Kind.ROW_WISE if call.function == "C" and len(call.args) + len(call.keywords) == 1 else self.kind
 
 
-def _all(names: str, meaning: Any) -> dict[str, Any]:
+def _synonyms(names: str, meaning: Any) -> dict[str, Any]:
     return dict.fromkeys(names.split(), meaning)
 
 
@@ -61,32 +61,32 @@ _ROW_WISE: dict[str, Callable[..., Any]] = {
     "&": rowwise.both,
     "|": rowwise.either,
     ":": rowwise.sequence,
-    "c": listed,
+    "c": constants,
     "I": lambda x: x,
     "log": rowwise.log,
     "ceiling": rowwise.of_numbers(np.ceil),
     ".abs": rowwise.of_numbers(np.abs),
     "round": rowwise.round_as_r,
-    **_all("np.round np.around .round", rowwise.round_as_numpy),
-    **_all("np.fix as.integer", rowwise.of_numbers(np.trunc)),
+    **_synonyms("np.round np.around .round", rowwise.round_as_numpy),
+    **_synonyms("np.fix as.integer", rowwise.of_numbers(np.trunc)),
     "pmin": partial(rowwise.extreme, np.minimum, np.fmin),
     "pmax": partial(rowwise.extreme, np.maximum, np.fmax),
     ".clip": rowwise.clip,
     "np.clip": lambda a, a_min=None, a_max=None: rowwise.clip(a, a_min, a_max),
-    **_all("ifelse np.where", rowwise.ifelse),
-    **_all("np.isin .isin", rowwise.is_in),
+    **_synonyms("ifelse np.where", rowwise.ifelse),
+    **_synonyms("np.isin .isin", rowwise.is_in),
     ".between": rowwise.between,
     "np.interp": lambda x, xp, fp: np.interp(numbers(x), scalars(xp, "xp"), scalars(fp, "fp")),
     "np.digitize": lambda x, bins: rowwise.or_missing(np.digitize(numbers(x), scalars(bins, "bins")), x),
-    **_all("is.na .isna .isnull", lambda x: numbers(is_missing(x))),
-    **_all(".notna .notnull", lambda x: 1 - numbers(is_missing(x))),
+    **_synonyms("is.na .isna .isnull", lambda x: numbers(is_missing(x))),
+    **_synonyms(".notna .notnull", lambda x: 1 - numbers(is_missing(x))),
     ".fillna": lambda x, value: rowwise.ifelse(numbers(is_missing(x)), value, x),
     ".astype": factors.astype,
     "factor": factors.factor,
     "as.factor": lambda x: factors.factor(x),
     "Treatment": lambda reference=None: reference,
     "contr.treatment": lambda *, base=None: base,
-    **_all("as.Date np.datetime64", rowwise.as_date),
+    **_synonyms("as.Date np.datetime64", rowwise.as_date),
     "np.timedelta64": rowwise.duration,
     **_date_members("day_name month_name normalize isocalendar total_seconds"),
     **_date_members("to_period floor ceil round strftime", lambda name, x, freq: rowwise.date_part(name, x, freq)),
@@ -103,26 +103,26 @@ _LEARNED: dict[str, Callable[..., Any]] = {
     },
     "min": partial(learned.extreme, pd.Series.min),
     "max": partial(learned.extreme, pd.Series.max),
-    **_all("sd .std", partial(learned.spread, pd.Series.std)),
-    **_all("var .var", partial(learned.spread, pd.Series.var)),
-    **_all("np.std np.nanstd", partial(learned.spread, pd.Series.std, ddof=0)),
-    **_all("np.var np.nanvar", partial(learned.spread, pd.Series.var, ddof=0)),
+    **_synonyms("sd .std", partial(learned.spread, pd.Series.std)),
+    **_synonyms("var .var", partial(learned.spread, pd.Series.var)),
+    **_synonyms("np.std np.nanstd", partial(learned.spread, pd.Series.std, ddof=0)),
+    **_synonyms("np.var np.nanvar", partial(learned.spread, pd.Series.var, ddof=0)),
     "quantile": learned.quantile,
-    **_all(".quantile np.quantile np.nanquantile", lambda state, x, q=0.5: learned.quantile(state, x, q)),
+    **_synonyms(".quantile np.quantile np.nanquantile", lambda state, x, q=0.5: learned.quantile(state, x, q)),
     "np.percentile": lambda state, x, q: learned.quantile(state, x, [p / 100 for p in scalars(q, "percentages")]),
     "center": lambda state, x: learned.scale(state, x, scale=False),
     "scale": learned.scale,
     "standardize": partial(learned.scale, ddof=0),
     "poly": learned.poly,
     "bs": learned.bs,
-    **_all("cr cs", partial(learned.cubic_spline, False)),
+    **_synonyms("cr cs", partial(learned.cubic_spline, False)),
     "cc": partial(learned.cubic_spline, True),
     "C": factors.categorical,
     "relevel": factors.relevel,
     "cut": factors.cut,
     "as.numeric": factors.as_numeric,
 }
-_ACROSS_ROWS = _all("lag .shift", lags.lag) | _all("diff .diff", lags.diff)
+_ACROSS_ROWS = _synonyms("lag .shift", lags.lag) | _synonyms("diff .diff", lags.diff)
 
 FUNCTIONS = {
     **{name: Builtin(apply) for name, apply in _ROW_WISE.items()},
@@ -132,19 +132,19 @@ FUNCTIONS = {
 }
 TRUTHS = {*COMPARISONS, "&", "|", ".isin", "np.isin", ".between", "is.na", ".isna", ".isnull", ".notna", ".notnull"}
 CONSTANTS: dict[str, float | str | bool | None] = {
-    **_all("TRUE True", True),
-    **_all("FALSE False", False),
-    **_all("NULL None Treatment contr.treatment", None),
-    **_all("pi np.pi", np.pi),
-    **_all("Inf np.inf", np.inf),
-    **_all("NA np.nan", np.nan),
+    **_synonyms("TRUE True", True),
+    **_synonyms("FALSE False", False),
+    **_synonyms("NULL None Treatment contr.treatment", None),
+    **_synonyms("pi np.pi", np.pi),
+    **_synonyms("Inf np.inf", np.inf),
+    **_synonyms("NA np.nan", np.nan),
     "np.e": np.e,
     **{name: name for name in ("int", "float", "str")},
 }
 
 _CONTRASTS = "Sum Helmert Diff Poly contr.sum contr.helmert contr.poly contr.diff contr.SAS"
 _ADVICE = {
-    **_all(_CONTRASTS, "Only treatment contrasts are offered. Leave the contrast out: it changes no fit."),
+    **_synonyms(_CONTRASTS, "Only treatment contrasts are offered. Leave the contrast out: it changes no fit."),
     "ns": "For a natural spline use cr(x, df=4, constraints='center').",
     "offset": "Add it as a term of its own, as in y ~ x + offset(log(years)).",
     "cbind": "It gives a response's successes and failures, as in cbind(dead, alive) ~ x.",

@@ -14,9 +14,9 @@ from regselect.formula.functions.values import (
     Factor,
     TransformState,
     column,
+    constants,
     flag,
     label,
-    listed,
     numbers,
     scalars,
     whole,
@@ -31,8 +31,8 @@ def factor(x: Any, levels: Any = None, labels: Any = None) -> Factor:
         if labels is not None:
             raise RegselectError("Give the levels that the labels belong to, as in levels=c(0, 1).")
         return made.with_levels([made.levels[at] for at in np.unique(made.positions[made.positions >= 0])])
-    wanted = [next(iter(made.matching(level)), level) for level in listed(levels)]
-    names = wanted if labels is None else list(map(label, listed(labels)))
+    wanted = [next(iter(made.matching(level)), level) for level in constants(levels)]
+    names = wanted if labels is None else list(map(label, constants(labels)))
     if not len(set(map(label, wanted))) == len(set(names)) == len(names) == len(wanted) or pd.isna(wanted).any():
         raise RegselectError("The levels must all differ, and labels must name each level once.")
     return Factor(made.with_levels(wanted).positions, list(names), made.codes if labels is None else {})
@@ -88,7 +88,7 @@ def as_numeric(state: TransformState, x: Any) -> Any:
         )
     known = state.learn(lambda: list(map(label, x.levels)))
     positions = {name: position for position, name in enumerate(known, 1)}
-    values = x.spread([positions.get(label(level), 0) for level in x.levels])
+    values = x.by_row([positions.get(label(level), 0) for level in x.levels])
     if (values == 0).any():
         raise unknown("level", label(x.levels[x.positions[(values == 0).argmax()]]), known)
     return values
@@ -120,7 +120,7 @@ def cut(
     positions[positions == len(edges) - 1] = -1
     if labels is False:
         return np.where(positions < 0, np.nan, positions + 1.0)
-    names = _interval_names(edges, right, closed) if labels is None else list(map(label, listed(labels)))
+    names = _interval_names(edges, right, closed) if labels is None else list(map(label, constants(labels)))
     if not len(set(names)) == len(names) == len(edges) - 1:
         raise RegselectError(f"Give {len(edges) - 1} different labels, one for each interval.")
     return Factor(positions, list(names))

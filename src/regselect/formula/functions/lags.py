@@ -18,7 +18,7 @@ from regselect.limits import MAX_TERMS
 _TIME_AXIS = "time"  # the key in a state of its time axis
 _FITTED_ROWS = "fitted rows"  # the key in a state of what recognises the fitting rows
 _UNRELATED = -(2**40)  # a period for rows that no history comes before
-_OPENINGS = (1, 2, 4, 8, 16, 64, 256)  # lengths of the first rows whose checksums are stored
+_HEAD_SIZES = (1, 2, 4, 8, 16, 64, 256)  # lengths of the first rows whose checksums are stored
 
 
 class Panel(NamedTuple):
@@ -94,9 +94,9 @@ def _periods(times: Any, units: Factor, panel: Panel, state: TransformState) -> 
 
 def _first_period(lagged: Any, index: pd.Index | None, panel: Panel, state: TransformState) -> float:
     """Without times, new rows follow the fitted ones, unless their index or their values show otherwise."""
-    n_rows, span = len(is_missing(lagged)), _span(index)
+    n_rows, span = len(is_missing(lagged)), _index_span(index)
     if state.fitting:
-        sums = [_checksum(lagged, length) for length in _OPENINGS if length <= n_rows]
+        sums = [_checksum(lagged, length) for length in _HEAD_SIZES if length <= n_rows]
         state.learn(lambda: {"count": n_rows, "index": span, "checksums": sums})
     if state.fitting or state.key not in state.stored or not n_rows:
         return 0
@@ -109,7 +109,7 @@ def _first_period(lagged: Any, index: pd.Index | None, panel: Panel, state: Tran
             if before["widest step"] == 1 and not panel.unit:
                 return ahead - 1
             return 0 if 0 < ahead <= 1.5 * before["widest step"] else _UNRELATED
-    length, checksum = max(pair for pair in zip(_OPENINGS, fitted["checksums"], strict=False) if pair[0] <= n_rows)
+    length, checksum = max(pair for pair in zip(_HEAD_SIZES, fitted["checksums"], strict=False) if pair[0] <= n_rows)
     return _UNRELATED if _checksum(lagged, length) == checksum else 0
 
 
@@ -136,7 +136,7 @@ def last_periods(states: Iterable[dict[str, Any]]) -> tuple[dict[str, int], Time
     return last, time_axis
 
 
-def _span(index: pd.Index | None) -> dict[str, Any] | None:
+def _index_span(index: pd.Index | None) -> dict[str, Any] | None:
     """Where an index of rising whole numbers or dates begins and ends."""
     index = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
     if index is None or not len(index) or index.dtype.kind not in "iuM" or not index.is_monotonic_increasing:
@@ -148,7 +148,7 @@ def _span(index: pd.Index | None) -> dict[str, Any] | None:
 
 
 def _checksum(x: Any, length: int) -> int:
-    first = x.spread(x.levels, None, object)[:length] if isinstance(x, Factor) else x[:length]
+    first = x.by_row(x.levels, None, object)[:length] if isinstance(x, Factor) else x[:length]
     return zlib.crc32(ascii([f"{value:.6g}" if isinstance(value, float) else str(value) for value in first]).encode())
 
 
@@ -182,7 +182,7 @@ def lag(timeline: Timeline, state: TransformState, x: Any, k: Any = 1) -> Any:
         values = np.hstack([values, np.array(past_values, dtype=float)])
 
     source = _find(units, periods, timeline.units.positions, timeline.periods - back)
-    return _like(x, np.column_stack([values, np.full(len(values), np.nan)])[:, source])
+    return _from_floats(x, np.column_stack([values, np.full(len(values), np.nan)])[:, source])
 
 
 def diff(timeline: Timeline, state: TransformState, x: Any, k: Any = 1) -> Any:
@@ -203,7 +203,7 @@ def _as_floats(x: Any) -> np.ndarray:
     return np.atleast_2d(numbers(values))
 
 
-def _like(x: Any, values: np.ndarray) -> Any:
+def _from_floats(x: Any, values: np.ndarray) -> Any:
     """The inverse of `_as_floats`."""
     if isinstance(x, Factor):
         return Factor(np.nan_to_num(values[0], nan=-1).astype(np.intp), x.levels, x.codes, x.column)

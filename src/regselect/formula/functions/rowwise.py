@@ -13,10 +13,10 @@ from regselect.errors import RegselectError
 from regselect.formula.functions.values import (
     TIMES,
     Factor,
+    constants,
     flag,
     is_missing,
     label,
-    listed,
     numbers,
     or_missing,
     whole,
@@ -61,7 +61,7 @@ def compare(test: Binary, x: Any, y: Any) -> Any:
 
     def number(value: Any) -> Any:
         if isinstance(value, Factor):
-            return value.spread(list(map(value.number, value.levels))) if is_equality else value.numbers()
+            return value.by_row(list(map(value.number, value.levels))) if is_equality else value.numbers()
         return numbers(value)
 
     return or_missing(test(number(x), number(y)), x, y)
@@ -101,7 +101,7 @@ def _texts(x: Any) -> Any:
     if not isinstance(x, Factor) and not np.ndim(numbers(x)):
         return None if np.isnan(x) else label(x)
     factor = Factor.of(x)
-    return factor.spread(list(map(label, factor.levels)), None, object)
+    return factor.by_row(list(map(label, factor.levels)), None, object)
 
 
 def both(x: Any, y: Any) -> Any:
@@ -115,7 +115,7 @@ def either(x: Any, y: Any) -> Any:
 
 def is_in(x: Any, values: Any) -> Any:
     """Never missing, as in R."""
-    found = [is_missing(x) if pd.isna(value) else compare(operator.eq, x, value) == 1 for value in listed(values)]
+    found = [is_missing(x) if pd.isna(value) else compare(operator.eq, x, value) == 1 for value in constants(values)]
     return numbers(reduce(np.logical_or, found, is_missing(x) & False))
 
 

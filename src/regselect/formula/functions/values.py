@@ -43,14 +43,14 @@ class Factor:
         positions, levels = pd.factorize(texts)
         return cls(positions, levels.tolist()).with_levels(sort_levels(levels.tolist()))
 
-    def spread(self, by_level: list[Any], missing: Any = np.nan, dtype: Any = float) -> np.ndarray:
+    def by_row(self, by_level: list[Any], missing: Any = np.nan, dtype: Any = float) -> np.ndarray:
         """For each row, the entry for its level."""
         return np.array([*by_level, missing], dtype=dtype)[self.positions]
 
     def with_levels(self, levels: list[Hashable]) -> Self:
         """With the levels in this order. Rows of any other level are missing."""
         at = {level: position for position, level in enumerate(levels)}
-        return type(self)(self.spread([at.get(level, -1) for level in self.levels], -1, np.intp), levels, self.codes)
+        return type(self)(self.by_row([at.get(level, -1) for level in self.levels], -1, np.intp), levels, self.codes)
 
     def number(self, level: Hashable) -> float:
         """The code of a level, or the number or truth that it spells. NaN if there is none."""
@@ -72,10 +72,10 @@ class Factor:
             raise RegselectError("The levels have no stated order, or one is new. Test a factor with == or %in%.")
         if level not in names:
             raise unknown("level", level, names)
-        return self.spread(list(range(len(names)))), names.index(level)
+        return self.by_row(list(range(len(names)))), names.index(level)
 
     def numbers(self) -> np.ndarray:
-        values = self.spread([self.number(level) for level in self.levels])
+        values = self.by_row([self.number(level) for level in self.levels])
         if (lacking := np.isnan(values) & (self.positions >= 0)).any():
             level = label(self.levels[self.positions[lacking.argmax()]])
             raise RegselectError(f"The level {level!r} is not a number. Test a factor with == or %in%.")
@@ -137,7 +137,7 @@ def scalar(x: Any, what: str) -> float:
 
 
 def scalars(x: Any, what: str) -> list[float]:
-    return [scalar(item, f"Each of the {what}") for item in listed(x)]
+    return [scalar(item, f"Each of the {what}") for item in constants(x)]
 
 
 def whole(x: Any, what: str, least: int, most: int) -> int:
@@ -152,7 +152,7 @@ def flag(x: Any, what: str) -> bool:
     return bool(x)
 
 
-def listed(*items: Any) -> list[Any]:
+def constants(*items: Any) -> list[Any]:
     """Constants and lists of them as one list, as R's c() makes."""
     flat = [value for item in items for value in (item if isinstance(item, list) else [item])]
     if not all(isinstance(value, str | float | int | pd.Timestamp) for value in flat):

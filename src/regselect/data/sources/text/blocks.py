@@ -15,6 +15,7 @@ from regselect.data.options import END
 from regselect.data.sources.grid import filled, is_remark, placing_advice
 from regselect.data.sources.text.dialect import split
 from regselect.errors import RegselectError, option
+from regselect.wording import count
 
 
 class TextBlock(NamedTuple):
@@ -37,7 +38,7 @@ class RowShape:
         """These lines of a stream of text or of UTF-8 bytes, in at least one block."""
         line, is_empty = 1, True
         for lines in ranges:
-            deque(islice(stream, max(lines.start - line, 0)), maxlen=0)
+            deque(islice(stream, max(lines.start - line, 0)), maxlen=0)  # skips lines
             line = max(line, lines.start)
             while data := self._next_lines(stream, size, None if lines.stop == END else lines.stop - line):
                 if n_lines := self._count_regular_lines(data):
@@ -107,7 +108,7 @@ class RowShape:
 
     def ragged(self, n_fields: int, line: int) -> RegselectError:
         return RegselectError(
-            f"{self.file_name} is ragged: the row on line {line} has {n_fields} field{'s' if n_fields > 1 else ''}, "
+            f"{self.file_name} is ragged: the row on line {line} has {count(n_fields, 'field')}, "
             f"and the header has {self.n_named}. Correct that row (a cell that holds {self.sep!r} needs quotes), or "
             f"give the right separator with {option('sep')}. {placing_advice()}"
         )
