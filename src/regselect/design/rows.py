@@ -72,7 +72,7 @@ class TableRows:
         unit_coder = _Coder()
         for chunk in self.scan.chunks:
             values = plan.values(chunk, self.scan.summary.states)
-            positions = np.arange(start, start := start + len(chunk.index))
+            positions = np.arange(start, start := start + len(chunk))
             if not values.n_used:
                 continue
             whole = Rows(
@@ -101,7 +101,7 @@ class _Coder:
         own, distinct = pd.factorize(values.chunk.columns[name][values.used])
         labels = pd.Index(np.asarray(distinct))
         self._seen = self._seen.append(labels[~labels.isin(self._seen)]) if len(self._seen) else labels
-        codes = np.full(len(values.chunk.index), -1)
+        codes = np.full(len(values.chunk), -1)
         codes[values.used] = own if self._seen is labels else self._seen.get_indexer(labels)[own]
         return codes
 
@@ -122,11 +122,7 @@ def gathered(source: Iterable[Rows], n_rows: int, n_columns: int) -> Rows:
     first, *rest = parts
     if not rest:
         return first
-    names = [
-        name
-        for name in ("y", "weights", "offset", "trials", "units", "times", "positions")
-        if getattr(first, name) is not None
-    ]
+    names = [name for name, values in vars(first).items() if name != "x" and isinstance(values, np.ndarray)]
     joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     clusters = tuple(map(np.concatenate, zip(*(part.clusters for part in parts), strict=True)))
     return replace(first, **joined, clusters=clusters, index=first.index.append([part.index for part in rest]))

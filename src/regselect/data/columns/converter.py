@@ -49,13 +49,13 @@ class Converter:
         return is_plain and not self._missing.texts and self._takes_numbers(dtype, decimal)
 
     def convert(self, values: pd.Series, decimal: str | None) -> Any:
-        """A batch as an array of float64 or datetime64, or a Categorical. `decimal` is the mark that its file shows."""
+        """A batch as a column of a `Chunk`. `decimal` is the mark that its file shows."""
         if values.dtype.kind in "fiub" and self._takes_numbers(values.dtype, decimal):
             numbers = values.to_numpy(float, na_value=np.nan)
             marks = np.array(self._missing.numbers, np.float32 if is_single(values.dtype) else float)
             return np.where(np.isin(numbers, marks), np.nan, numbers) if len(marks) else numbers
         if values.dtype.kind == "M" and self.type.kind == "date":
-            return values.to_numpy()
+            return pd.array(values.to_numpy(), copy=False)
         return self._convert_cells(values.dtype, *self._distinct(values), decimal)
 
     def _takes_numbers(self, dtype: Any, decimal: str | None) -> bool:
@@ -80,7 +80,7 @@ class Converter:
         if self.type.kind == "factor":
             return self._to_factor(rows, cells)
         if self.type.kind == "date":
-            return np.append(self._to_dates(cells), np.datetime64("NaT", "us"))[rows]
+            return pd.array(np.append(self._to_dates(cells), np.datetime64("NaT", "us"))[rows], copy=False)
         decimal = decimal or decimal_mark(cells, self._storage.sep)
         return np.array([*(self._to_number(cell, decimal) for cell in cells), np.nan])[rows]
 
@@ -114,12 +114,12 @@ class Converter:
         return levels
 
     def _to_dates(self, cells: list[Any]) -> np.ndarray:
-        orders = (self._options.dayfirst, self.type.dayfirst, shows_dayfirst(cells))
-        dayfirst = next((order for order in orders if order is not None), None)
+        shown = shows_dayfirst(cells)
+        dayfirst = next((x for x in (self._options.dayfirst, self.type.dayfirst, shown) if x is not None), None)
         choices = f"{option('dayfirst', True)} if days come first, or {option('dayfirst', False)} if months do"
         if dayfirst is None and (cell := next(filter(needs_order, cells), None)):
             raise BadCell(cell, f"and nothing shows which is the day and which the month. Pass {choices}")
-        if self._options.dayfirst is None and orders[2] not in (None, dayfirst):
+        if self._options.dayfirst is None and shown not in (None, dayfirst):
             cell = next(cell for cell in cells if shows_dayfirst([cell]) is not None)
             raise BadCell(cell, f"but earlier dates had the day and the month in the other order. Pass {choices}")
         dates = to_dates(cells, bool(dayfirst))
@@ -142,7 +142,7 @@ class Converter:
             if (value := found.value(mark)) is None:
                 other = f"Correct it or pass {option('decimal', '.,'.replace(mark, ''))}"
                 raise BadCell(cell, f"which is no number with the decimal mark {mark!r}. {self._ways_out(cell, other)}")
-        return value and self._in_unit(cell, value, found.unit)
+        return self._in_unit(cell, value, found.unit) if value else value  # zero is zero in any unit
 
     def _word_to_number(self, cell: Hashable) -> float:
         if (code := self.type.code(tidy(cell))) is not None and (self._by_code or self.type.kind == "boolean"):

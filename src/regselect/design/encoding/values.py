@@ -3,12 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regselect.design.encoding.chunks import Chunk
+from regselect.data import Chunk
 from regselect.errors import RegselectError, option
 from regselect.formula import State, Term, Variable, evaluate
 from regselect.limits import MAX_LEVELS, MAX_TERMS
@@ -42,19 +41,13 @@ class Values:
         infinite = {}
         labels = {variable for term in absorbed for variable in term if variable.is_column}
         learned_from = counted if training is None else training
-        context: dict[str, Any] = {
-            "fitting": fitting,
-            "counted": learned_from,
-            "codes": chunk.codes,
-            "index": chunk.index,
-        }
         with np.errstate(all="ignore"):
             for variable in variables:
                 state = states.get(variable, {})
-                if labels and variable in labels and chunk.columns[variable.name].dtype.kind == "M":
+                if labels and variable in labels and chunk.columns[variable.name].dtype.kind == "M":  # absorbed dates
                     values = pd.Categorical(chunk.columns[variable.name]).rename_categories(str)
                 else:
-                    values = evaluate(variable, chunk.columns, state, **context)
+                    values = evaluate(variable, chunk, state, fitting, learned_from)
                 if state:
                     states[variable] = state
                 if isinstance(values, pd.Categorical):
@@ -66,8 +59,8 @@ class Values:
                     gaps[variable.name] = np.isnan(values).any(axis=0)
                     infinite[variable.name] = np.isinf(values).any(axis=0)
 
-        self._usable = np.ones(len(chunk.index), dtype=bool)
-        self.n_used = len(chunk.index)
+        self._usable = np.ones(len(chunk), dtype=bool)
+        self.n_used = len(chunk)
         self.used: slice | np.ndarray = slice(None)  # the positions of the used rows in the chunk
         self.dropped = Counter[str]()  # how many rows went for each reason other than a missing value
         self.missing = Counter[str]()  # how many rows lack each variable
