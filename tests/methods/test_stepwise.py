@@ -107,3 +107,14 @@ def test_terms_that_require_each_other_move_together(direction):
     found = rs.stepwise("mpg ~ wt + hp + drat + gear", cars, direction=direction, criterion="schwarz", **options)
     assert found.best == rs.select("mpg ~ wt + hp + drat + gear", cars, criterion="schwarz", **options).best
     assert [step.term for step in found.path[1:]] == ["drat, gear" if direction == "backward" else "wt, hp"]
+
+
+@pytest.mark.parametrize("family", ["gaussian", "gamma", "poisson"])
+@pytest.mark.parametrize("min_size", [0, 3])
+def test_an_aliased_term_is_not_added_and_dropped_for_ever(family, min_size):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame(rng.standard_normal((60, 4)), columns=list("abcd"))
+        data = data.assign(total=data.a + data.b, y=1 + rng.poisson(np.exp(2 + data.a / 2 - data.b / 3)))
+        found = rs.stepwise("y ~ .", data, family=family, direction="forward", min_size=min_size)
+        assert set(found.steps()["action"]) == {"start", "add"}

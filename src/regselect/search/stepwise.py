@@ -39,7 +39,7 @@ def stepwise_path(
     while True:
         deviances, ranks = _moves(problem, walk, inside, groups)
         score, scores = scores_of(np.array(deviance), np.array(k)), scores_of(deviances, ranks)
-        permitted = ~np.isnan(deviances)
+        permitted = ~np.isnan(deviances) & (inside | (ranks > k))  # a term that adds no rank would be dropped again
         redundant = permitted & inside & (ranks == k)
         eligible = bool(least <= k <= most and score < math.inf and not redundant.any())
         yield Visit(
@@ -51,6 +51,7 @@ def stepwise_path(
             choices = redundant
         elif eligible:
             choices = (onward | (direction == "both")) & (least <= ranks) & (ranks <= most) & (scores < score)
+            choices &= permitted
         else:
             choices = permitted & onward & (least <= ranks if backward else ranks <= most)
         if not choices.any():
