@@ -195,3 +195,10 @@ def test_a_fitted_truth_brings_its_family():
 def test_bad_input_for_other_families(options, message):
     with pytest.raises(rs.RegselectError, match=message):
         rs.simulate("am ~ wt + hp", CARS, family="binomial", **options)
+
+
+def test_a_true_model_may_predict_a_probability_that_rounds_to_one():
+    cars = rs.datasets.mtcars()
+    truth = rs.fit("am ~ wt + hp", cars, family="binomial", link="cloglog")
+    assert truth.predict(cars).max() == 1
+    assert rs.simulate("am ~ wt + qsec", cars, truth=truth, criterion="aic", draws=3, seed=1).family == "binomial"

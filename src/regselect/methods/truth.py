@@ -176,16 +176,22 @@ def _fitted(rival: Rival) -> tuple[np.ndarray, float]:
     design, family, fit = rival.design, rival.family, rival.fit
     family.require_estimate(fit, design, rival.likelihood)
     eta = linear_predictor(family, fit, design, raw_rows(design), design.absorbed.codes if design.absorbed else ())
-    mean = family.link.mean(eta)
-    if family.link is not IDENTITY:  # separation leaves some means at the very end of their range
-        mean = np.clip(mean, 1e-12, family.link.mean(np.array(np.inf)) * (1 - 1e-12))
+    mean = _inside(family, family.link.mean(eta))
     return mean, distribution_of(family).sd_of(family.dispersion(fit, design.n_obs, None)[0], fit.theta)
+
+
+def _inside(family: Family, mean: Any) -> Any:
+    """A model's means, kept strictly inside their range. Separation and rounding leave some at its very end."""
+    if family.link is IDENTITY:
+        return mean
+    return mean.clip(1e-12, float(family.link.mean(np.array(np.inf))) * (1 - 1e-12))
 
 
 def _stated(truth: Any, data: Any) -> tuple[Any, float]:
     """The mean, and `sd` if the truth comes with it."""
     if isinstance(truth, Model):
-        return truth.predict(data), distribution_of(estimates_of(truth).family).sd_of(truth.variance, truth.theta)
+        family = estimates_of(truth).family
+        return _inside(family, truth.predict(data)), distribution_of(family).sd_of(truth.variance, truth.theta)
     if _is_fitted(truth):  # by statsmodels
         mean, sd = _fitted(rival_of(truth, "The truth"))
         labels = getattr(truth.fittedvalues, "index", None)
