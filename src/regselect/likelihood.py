@@ -32,6 +32,7 @@ class Fit:
     absorbed_rank: int = 0
     theta: float = math.nan  # of the negative binomial
     infinite: tuple[int, ...] = ()  # the places in `beta` of stand-ins for coefficients that separation makes infinite
+    separates_all: bool = False  # whether every row is separated, so that the model has no estimate
 
     @property
     def rank(self) -> int:

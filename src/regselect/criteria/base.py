@@ -32,7 +32,7 @@ class Criterion(ABC):
 
     def spare_rows(self, sample: Sample) -> int:
         """The least n − k at which it is defined."""
-        return 1
+        return sample.spare_rows
 
     def least_score(self, deviance: Values, k: Values, sample: Sample) -> Values:
         """The least score of k coefficients at any deviance from this one up."""

@@ -29,6 +29,11 @@ class Sample:
         return True
 
     @property
+    def spare_rows(self) -> int:
+        """The least n − k at which a model has a likelihood. Where that is bounded, the saturated model has one."""
+        return int(self.unbounded)
+
+    @property
     def normal_constant(self) -> float:
         """What −2 log likelihood adds to n log(RSS/n)."""
         return self.n_obs * (1 + math.log(2 * math.pi)) - self.log_weights

@@ -88,6 +88,10 @@ class Family(ABC):
     ) -> tuple[Criterion, str | None]:
         """The criterion that `auto` stands for, and a sentence on why, if it is not the usual one."""
 
+    def is_table(self, design: Design, sample: Sample) -> bool:
+        """Whether the data look wide only because each row is a cell of a table, and stands for many observations."""
+        return False
+
     @abstractmethod
     def require_options(self, variance: str | float, convention: str) -> None:
         """Refuse a choice of these options that has no meaning for it."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import nbdtrik, ndtr
 
 from regselect.criteria import Criterion, Sample
-from regselect.criteria.catalog import BY_NAME
+from regselect.criteria.catalog import BY_NAME, is_crowded
 from regselect.design import Design, Rows
 from regselect.design.union import raw_rows
 from regselect.errors import option
@@ -22,6 +22,7 @@ from regselect.linear.least_squares import LeastSquares
 _PLAIN_Z = 3.0  # overdispersion is plain when Pearson's statistic is this many standard errors too large
 _PLAIN_DISPERSION = 1.1  # and the dispersion is over this, so that it matters
 _LARGEST_ETA_VARIANCE = 4.0  # past this the mean is too uncertain to bound a count, as under separation
+_WHY_AIC = "AIC is used, as the rows are the cells of a table, and each stands for many observations."
 
 
 class _OneParameter(Generalised):
@@ -51,9 +52,18 @@ class _OneParameter(Generalised):
         self, design: Design, likelihood: Likelihood, sample: Sample, variance: str | float = "unbiased"
     ) -> tuple[Criterion, str | None]:
         usual, reason = super().automatic(design, likelihood, sample)
-        if not isinstance(variance, str) or (usual.name == "aicc" and self._overdispersed(design, likelihood, sample)):
+        if self.is_table(design, sample):
+            usual, reason = self.criteria["aic"], _WHY_AIC
+        if not isinstance(variance, str) or (usual.name != "ebic" and self._overdispersed(design, likelihood, sample)):
             return self.criteria["qaic"], None
         return usual, reason
+
+    def is_table(self, design: Design, sample: Sample) -> bool:
+        """A full table of v factors has at least 2^v cells. Half of those may be missing."""
+        if design.absorbed or not is_crowded(sample, sample.full_rank):
+            return False
+        few_variables = 2 ** (len(design.encoder.parsed.variables) - 1) <= sample.n_obs
+        return few_variables and bool(np.isin(design.all_rows().x, (-1, 0, 1)).all())
 
     def advice(
         self, design: Design, likelihood: Likelihood, sample: Sample, criterion: Criterion, named: str | None
@@ -127,6 +137,10 @@ class Binomial(_OneParameter):
 
     def _can_be_overdispersed(self, likelihood: Any) -> bool:
         return bool(likelihood.observations.trials.max() > 1)
+
+    def is_table(self, design: Design, sample: Sample) -> bool:
+        trials = design.all_rows().trials
+        return trials is not None and super().is_table(design, sample) and bool(trials.max() > 1)
 
     def _excess_kurtosis(self, working: Working, rows: Rows) -> np.ndarray:
         variance = np.maximum(self.variance(self.link.mean(working.eta), math.nan)[0], 1e-300)

@@ -104,7 +104,7 @@ class Generalised(Family):
         ]
 
     def require_estimate(self, fit: Fit, design: Design, likelihood: Likelihood) -> None:
-        if fit.deviance == 0 and len(fit.infinite) == len(fit.beta) > 0:
+        if fit.separates_all:
             terms = self._separating_terms(design, likelihood) or "its terms"
             raise RegselectError(
                 f"The model has no estimate, as every row is predicted perfectly (complete separation) by {terms}. "

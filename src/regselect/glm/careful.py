@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from regselect.errors import RegselectError
-from regselect.glm.kernels.losses import AT, OFFSET, SLOPE, WEIGHT
+from regselect.glm.kernels.losses import AT, OFFSET, SLOPE, WEIGHT, A, B
 from regselect.glm.observations import Estimate, Solver
 from regselect.glm.response import Response
 from regselect.qr.reduction import r_factor
@@ -30,12 +30,14 @@ class CarefulSolver(Solver):
         beta = self.beta = response.rough_scores() @ self.q if self.beta is None else self.beta
         loss, rows = response.expand(self.q @ beta)
         sides, last_fall = response.sides, math.inf
-        separable = sides.all()
+        separable, least_amount = sides.all(), response.rows[[A, B], : response.n].sum(axis=0).min()
         for _ in range(_MOST_STEPS if len(beta) else 0):
             if separable and (sides * self.scores() > 1e-3).all() and loss < 1e-8 * response.rows[:2].max():
                 return Estimate(math.inf, beta)
             # Where only separated rows have weight, a ridge keeps rounding from being taken for a gradient.
             ridge = 1e-15 * (rows[WEIGHT].max() + 10 * float(np.linalg.norm(rows[SLOPE])))
+            if sides.any() and not separable and response.deviance(loss) < 1e-7 * least_amount + 1e4 * ridge:
+                return Estimate(0.0, beta)  # some rows are separated and the rest fit exactly, as in a saturated table
             step = dpotrs(weighted_factor(self.q, rows[WEIGHT] + ridge), -rows[SLOPE] @ self.q)[0]
             change = self.q @ step
             fall = -float(rows[SLOPE] @ change) / 2

@@ -93,7 +93,8 @@ class GlmLikelihood(Likelihood):
             weights, pearson = observations.moments(scores[: len(self.x)], theta)
             information = weighted_factor(q[: len(self.x)], weights) @ r
             shares = np.linalg.norm(inverse @ undetermined(q, coordinates, response), axis=1)
-        infinite = (shares > 1e-6 * np.linalg.norm(inverse, axis=1)) | (deviance == math.inf)
+        separates_all = deviance == math.inf
+        infinite = (shares > 1e-6 * np.linalg.norm(inverse, axis=1)) | separates_all
         deviance = at_the_limit(deviance)
         loglik = -float(self._sample.minus_2_loglik(deviance)) / 2
         null = self._null if centred == self.layout.intercept else self._maximise(self._constant(centred))
@@ -114,6 +115,7 @@ class GlmLikelihood(Likelihood):
             pearson=pearson,
             theta=theta,
             infinite=tuple(np.flatnonzero(infinite).tolist()),
+            separates_all=separates_all,
         )
 
     def deviance(self, fit: Fit) -> float:

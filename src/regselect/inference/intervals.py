@@ -46,7 +46,7 @@ class FullModel:
         if likelihood.problem.full_rank >= n:
             raise NoIntervals(f"the model with every term has too many coefficients for {count(n, 'row')}")
         fit = likelihood.full_fit
-        if fit.infinite and len(fit.infinite) == len(fit.beta):
+        if fit.separates_all:
             raise NoIntervals("the model with every term predicts the response perfectly (separation)")
         found = [covariance(design, family, fit, Errors(), quasi)]
         if errors.robust:

@@ -75,6 +75,7 @@ class Task:
             remarks.append("The search for the smallest variance was cut short, so a smaller one may exist.")
         if max_size is None:
             automatic = requested(options.criterion, several=True)[0] in ("auto", "all")
+            automatic = automatic and not family.is_table(design, sample)
             max_size = cap = default_cap(likelihood.problem, sample, min_size, automatic)
         if cap is not None:
             remarks.append(

@@ -27,6 +27,7 @@ from regselect.results.estimates import Fresh
 from regselect.results.model import Model, fresh
 from regselect.results.scoring import Scoring
 from regselect.results.selection import Selection
+from regselect.wording import listing
 
 _FEWEST_EFFECTIVE = 1.5
 _MOST_LEVELS = 300  # absorbed besides the largest factor's, for which leverages are quick to work out
@@ -66,10 +67,12 @@ def effect_of(task: Task, term: int, found: Selection, search: Callable[[Task, i
         for column in design.layout.columns([term])
         if _varies(design, column)
     ]
-    if not steps or any(step.best.deviance == 0 for step in steps):
+    exact = [step.best for step in steps if step.best.deviance == 0]
+    if exact or not steps:
+        others = [name for model in exact[:1] for name in model.terms if name != design.terms[term]]
         raise RegselectError(
             f"The treatment {design.terms[term]!r} is constant, or an exact function of other terms"
-            f"{''.join(f' ({step.best.label})' for step in steps[:1])}, so its effect cannot be told from theirs. "
+            f"{f' ({listing(others)})' if others else ''}, so its effect cannot be told from theirs. "
             "Leave those terms out."
         )
     for_treatment = {other for step in steps for other in _best_terms(step)}

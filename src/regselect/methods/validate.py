@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from regselect.criteria import Criterion
+from regselect.criteria import Sample
 from regselect.design import Design, build_design
 from regselect.errors import RegselectError, option
 from regselect.families import family_for
@@ -172,13 +172,10 @@ def _score(fold: Fold, options: Options, started: float) -> _Scores | str:
     task = Task.of(fold.training, options, started=started)
     if not task.sample.null_deviance:
         raise RegselectError("The response does not vary. It has too few events to hold some out.")
-    groups: dict[int, list[Criterion]] = {}
-    for criterion in task.criteria:
-        groups.setdefault(id(task.likelihood_for(criterion)), []).append(criterion)
     chosen: dict[str, tuple[int, ...]] = {}
     proven = True
     with task.resources() as resources:
-        for criteria in groups.values():
+        for criteria in task.criteria_by_likelihood():
             outcome = search_once(goal_of(task, criteria), _STEPS if task.capped else None, resources)
             if outcome.stopped_by or not task.variance_proven:
                 return outcome.stopped_by or "the time limit"
@@ -190,7 +187,7 @@ def _score(fold: Fold, options: Options, started: float) -> _Scores | str:
     design, sample = task.design, task.sample
     chosen |= {FULL: tuple(range(len(design.terms))), EMPTY: design.layout.kept}
     fits = {terms: task.scoring.fit(terms) for terms in set(chosen.values())}
-    usable = {terms: fit for terms, fit in fits.items() if _has_estimate(fit, sample.n_obs)}
+    usable = {terms: fit for terms, fit in fits.items() if _has_estimate(fit, sample)}
     losses = {terms: fold.loss(fit) / fold.weight for terms, fit in usable.items()}
     rows = {
         name: (losses.get(terms, math.nan), fits[terms].rank - sample.base_rank, tuple(design.terms[t] for t in terms))
@@ -200,9 +197,9 @@ def _score(fold: Fold, options: Options, started: float) -> _Scores | str:
     return _Scores(rows, task.scoring.automatic.name, fold.weight, fold.n_tested, fold.n_unseen, separated, proven, cap)
 
 
-def _has_estimate(fit: Fit, n_obs: int) -> bool:
-    """With as many coefficients as rows, or with every row separated, its predictions would be arbitrary."""
-    return fit.rank < n_obs and not (fit.infinite and fit.deviance == 0)
+def _has_estimate(fit: Fit, sample: Sample) -> bool:
+    """With no row to spare for its variance, or with every row separated, its predictions would be arbitrary."""
+    return fit.rank <= sample.n_obs - sample.spare_rows and not fit.separates_all
 
 
 def _names(folds: list[_Scores], automatic: bool) -> list[str]:

@@ -27,7 +27,7 @@ class Goal(ABC):
         self.problem, self.criteria, self.sample, self.top = problem, criteria, sample, top
         self.k = problem.base_rank + np.arange(problem.max_rank + 2.0)  # kernels may read one rank too far
         self.first = sizes[0]
-        self.last = min(problem.max_rank, problem.n_obs - 1 - problem.base_rank)
+        self.last = min(problem.max_rank, problem.n_obs - sample.spare_rows - problem.base_rank)
         if sizes[1] is not None:
             self.last = min(self.last, sizes[1])
         self.pool = Models(np.empty((0, len(problem.free)), dtype=np.int8), np.empty(0), np.empty(0, dtype=np.int64))

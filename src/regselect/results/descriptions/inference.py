@@ -16,7 +16,8 @@ def effect_headline(effect: Effect, about: str, ratio: str | None) -> str:
     if len(effect.table) > 1 or effect.table.isna().any(axis=None):
         return f"{start} is in the first table below."
     row = effect.table.iloc[0][["estimate", "lower", "upper"]]
-    estimate, lower, upper = map(number, np.exp(row) if ratio else row)
+    with np.errstate(over="ignore"):
+        estimate, lower, upper = map(number, np.exp(row) if ratio else row)
     return f"{start}{f', as its {ratio},' if ratio else ''} is {estimate} (95% interval {lower} to {upper})."
 
 
