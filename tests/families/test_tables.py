@@ -65,3 +65,9 @@ def test_a_reference_level_of_zeros_leaves_intervals_for_the_other_levels():
     data = pd.DataFrame({"f": list("abc") * 20, "y": np.random.default_rng(0).poisson([0, 3, 6] * 20)})
     bounds = rs.average("y ~ f", data, family="poisson").predict_intervals(data.iloc[1:3])
     assert ((bounds["lower"] < [3, 6]) & (bounds["upper"] > [3, 6]) & (bounds["upper"] < 8)).all()
+
+
+def test_one_huge_count_does_not_hide_the_deviance_of_the_others():
+    table = pd.DataFrame({"f": list("abbcc"), "n": [1e13, 0, 0, 1, 9]})
+    expected = 2 * (np.log(1 / 5) + 9 * np.log(9 / 5))
+    assert rs.fit("n ~ f", table, family="poisson").deviance == approx(expected, rel=0.01)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from regselect import datasets
+from regselect import best_subsets, datasets
 from regselect.glm.likelihood import GlmLikelihood
 from regselect.layout import Layout
 from tests.glm.brute import FAMILIES, KINDS
@@ -124,3 +124,26 @@ def test_the_gamma_likelihood_is_inverted():
     sample = fitted("gamma", "log", CARS.wt, CARS.mpg)[0].sample()
     deviances = np.logspace(-12, 6, 40)
     np.testing.assert_allclose(sample.deviance_at(sample.minus_2_loglik(deviances)), deviances, rtol=1e-11)
+
+
+def test_rows_that_are_separated_by_a_hair_are_fitted_to_the_limit():
+    rng = np.random.default_rng(17)
+    x = np.exp(2 * rng.standard_normal((16, 8)))
+    x[:, 0] = rng.standard_normal(16)
+    assert best_subsets(x, rng.poisson(np.exp(4 * x[:, 0] - 1)), family="poisson", threads=1).proven
+
+
+def test_theta_is_found_where_the_likelihood_is_nearly_flat_in_it():
+    x = [
+        [0.4707, 0.8071, 0.3038, 0.9034, 1.7371, 1.8712, 0.2383, 0.0851, 0.0435, 0.3988, 0.7172, 9.2282],
+        [0.1927, 1.9834, 0.434, 1.0312, 0.1154, 1.6945, 7.9823, 0.9147, 1.5731, 0.8154, 1.5403, 11.3037],
+        [0, 0, 0, 0, 1, 0, 1, 0, 1, 1, 1, 1],
+        [0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0],
+    ]
+    weights = [0.0788, 13.0112, 0.4893, 0.1044, 4.4122, 7.9685, 0.0626, 0.2833, 0.4257, 53.1466, 2.1547, 39.0605]
+    offset = [0.4462, -2.0836, 3.0673, -2.5631, 1.3093, 2.0602, -2.3961, 3.0889, -2.6251, -1.863, 0.5895, 0.4975]
+    y = [0, 1, 0, 0, 0, 0, 69, 0, 0, 1, 0, 65]
+    fit, poisson = (
+        fitted(family, "log", np.transpose(x), y, weights=weights, offset=offset)[1] for family in ("negbin", "poisson")
+    )
+    assert (fit.theta, fit.loglik) == (np.inf, pytest.approx(poisson.loglik))

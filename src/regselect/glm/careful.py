@@ -13,6 +13,7 @@ from regselect.qr.reduction import r_factor
 
 PRECISION = 1e-12  # of a fit's loss
 _MOST_STEPS = 300
+_LONGEST_STEP = 1e6  # as a multiple of Newton's
 _BLOCK_ROWS = 8192
 
 
@@ -34,10 +35,10 @@ class CarefulSolver(Solver):
         for _ in range(_MOST_STEPS if len(beta) else 0):
             if separable and (sides * self.scores() > 1e-3).all() and loss < 1e-8 * response.rows[:2].max():
                 return Estimate(math.inf, beta)
+            if sides.any() and not separable and response.deviance(loss) < 1e-7 * least_amount:
+                return Estimate(0.0, beta)  # some rows are separated and the rest fit exactly, as in a saturated table
             # Where only separated rows have weight, a ridge keeps rounding from being taken for a gradient.
             ridge = 1e-15 * (rows[WEIGHT].max() + 10 * float(np.linalg.norm(rows[SLOPE])))
-            if sides.any() and not separable and response.deviance(loss) < 1e-7 * least_amount + 1e4 * ridge:
-                return Estimate(0.0, beta)  # some rows are separated and the rest fit exactly, as in a saturated table
             step = dpotrs(weighted_factor(self.q, rows[WEIGHT] + ridge), -rows[SLOPE] @ self.q)[0]
             change = self.q @ step
             fall = -float(rows[SLOPE] @ change) / 2
@@ -54,6 +55,12 @@ class CarefulSolver(Solver):
                 length /= 2
             else:
                 break
+            # A loss that falls in a straight line shows that the ridge has cut the step short.
+            while 1 <= length < _LONGEST_STEP and loss - new_loss > 1.8 * length * fall > rounding:
+                further = response.expand(self.q @ (beta + 4 * length * step))
+                if not further[0] < new_loss:
+                    break
+                length, (new_loss, new_rows) = 4 * length, further
             foreseen = abs(loss - new_loss - fall) <= 1e-3 * fall  # so the error is now about the square of the last
             beta, loss, rows = beta + length * step, new_loss, new_rows
             self.beta = beta

@@ -60,6 +60,7 @@ class NegativeBinomial(Poisson):
         typical = max(float(np.median(mean)), 0.1)
         theta = self._theta_for(mean, 1.0) if overdispersed else min(typical / 10, 1.0)
         limit = 1e8 * float(mean.max()) if overdispersed else 1e3 * float(mean.max())
+        last_move = stretch = 0.0
         for _ in range(_MOST_STEPS):
             if theta > limit:
                 return poisson
@@ -69,7 +70,10 @@ class NegativeBinomial(Poisson):
             slope, curvature = self._derivatives(mean, theta)
             if curvature > 0 and slope * slope <= 1e-14 * curvature * max(deviance, 1.0):
                 return Estimate(deviance, estimate.beta, theta) if deviance < poisson.deviance else poisson
-            theta = self._theta_for(mean, theta, limit)
+            # Where θ and the coefficients pull on each other, taking them in turn crawls, so the moves are stretched.
+            move = math.log(self._theta_for(mean, theta, limit) / theta)
+            stretch = 2 * stretch + 1 if move * last_move > 0.7 * last_move**2 else 0.0
+            theta, last_move = theta * math.exp(move + max(-0.5, min(stretch * move, 0.5))), move
         raise RegselectError(
             "The negative binomial's θ did not converge for one of the models. Look for extreme counts or offsets."
         )
