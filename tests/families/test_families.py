@@ -222,3 +222,22 @@ def test_separated_rows_get_bounds_that_say_nothing(vcov):
 
 def test_weights_whose_scale_matters_get_a_note():
     assert any("sampling" in note for note in rs.fit("yes ~ a", simulated(0), family="binomial", weights="m").notes)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_every_family_says_which_level_of_the_response_counts(family):
+    cars = CARS.assign(am=CARS.am.map({0: "automatic", 1: "manual"}))
+    assert "'manual', not 'automatic'" in rs.fit("am ~ wt", cars, family=family).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("formula", "keep", "cause"), [("am ~ wt + leak", "leak", "leak"), ("cbind(carb, none) ~ wt", (), "the intercept")]
+)
+def test_a_search_says_when_every_model_is_separated(formula, keep, cause):
+    with pytest.raises(rs.RegselectError, match=f"predicted perfectly by {cause}"):
+        rs.select(formula, CARS.assign(leak=CARS.am, none=0), family="binomial", keep=keep)
+
+
+def test_validation_names_a_column_that_gives_the_answer_away():
+    checked = rs.validate("am ~ hp + leak", CARS.assign(leak=CARS.am), family="binomial", folds=3, seed=1)
+    assert "has leak" in checked.notes[0]

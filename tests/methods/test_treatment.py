@@ -113,3 +113,14 @@ def test_few_treated_clusters_widen_the_interval_and_one_is_refused():
 def test_a_limit_on_size_does_not_limit_the_treatments_controls():
     record = rs.select(f"y ~ {FORMULA}", study(0), treatment="d", max_size=1).to_dict()["effect"]
     assert {"x0", "x2"} <= set(record["controls_for_treatment"])
+
+
+def test_a_factor_that_stands_in_for_the_intercept_has_no_effect():
+    with pytest.raises(rs.RegselectError, match="means and not effects"):
+        rs.select("mpg ~ C(am) + wt - 1", rs.datasets.mtcars(), treatment="C(am)")
+
+
+def test_the_terms_that_make_up_the_treatment_are_named_without_it():
+    cars = rs.datasets.mtcars().eval("total = wt + drat")
+    with pytest.raises(rs.RegselectError, match=r"other terms \(wt, drat\)"):
+        rs.select("mpg ~ total + wt + drat + hp", cars, treatment="total")

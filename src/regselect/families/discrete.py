@@ -60,10 +60,10 @@ class _OneParameter(Generalised):
 
     def is_table(self, design: Design, sample: Sample) -> bool:
         """A full table of v factors has at least 2^v cells. Half of those may be missing."""
-        if design.absorbed or not is_crowded(sample, sample.full_rank):
+        if not is_crowded(sample, sample.full_rank):
             return False
         few_variables = 2 ** (len(design.encoder.parsed.variables) - 1) <= sample.n_obs
-        return few_variables and bool(np.isin(design.all_rows().x, (-1, 0, 1)).all())
+        return few_variables and bool(np.isin(raw_rows(design).x, (-1, 0, 1)).all())
 
     def advice(
         self, design: Design, likelihood: Likelihood, sample: Sample, criterion: Criterion, named: str | None
@@ -109,17 +109,6 @@ class Binomial(_OneParameter):
     def variance(self, mean: np.ndarray, theta: float) -> tuple[np.ndarray, np.ndarray]:
         return mean * (1 - mean), 1 - 2 * mean
 
-    def advice(
-        self, design: Design, likelihood: Likelihood, sample: Sample, criterion: Criterion, named: str | None
-    ) -> list[str]:
-        notes = super().advice(design, likelihood, sample, criterion, named)
-        if levels := design.response_levels:
-            return [
-                f"The model is of the probability that {design.response} is {levels[1]!r}, not {levels[0]!r}.",
-                *notes,
-            ]
-        return notes
-
     def observation_bounds(
         self, eta: np.ndarray, eta_variance: np.ndarray, dispersion: float, theta: float, quantile: float
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -160,7 +149,8 @@ class _Counts(Generalised):
 
     def require_likelihood(self, design: Design) -> None:
         rows = raw_rows(design)
-        quasi = f", or fit its mean alone with {option('family', 'poisson')} and {option('vcov', 'hc1')}"
+        either = f"{option('criterion', 'qaic')} or {option('vcov', 'hc1')}"
+        quasi = f", or fit its mean alone with {option('family', 'poisson')} and either {either}"
         refuse_response(
             design, rows, _fractional(rows.y), f"A count must be a whole number. Choose another family{quasi}."
         )

@@ -216,7 +216,10 @@ def _too_few(n_finished: int, stopped_by: str | None) -> RegselectError:
             f"The bootstrap was stopped by {stopped_by} after {count(n_finished, 'resample')}, too few to use. "
             f"Give it longer, or make each search easier with {option('max_size')} or fewer terms."
         )
-    return RegselectError("The resamples have no model that the criterion can score. Widen the size limits.")
+    return RegselectError(
+        "The resamples have no model that the criterion can score, as when too few distinct rows are left to estimate "
+        f"the variance. Choose another {option('criterion')}, or widen the size limits."
+    )
 
 
 def _remarks(scheme: Scheme, found: list[_Draw], n_finished: int, draws: int, stopped_by: str | None) -> Iterator[str]:

@@ -98,6 +98,7 @@ def scoring_for(
         source=source,
         remarks=(
             *family.weight_notes(design, errors.robust),
+            *_coding_remarks(design),
             *family.advice(design, likelihood, sample, next(iter(criteria.values())), options.family),
             *remarks,
         ),
@@ -113,6 +114,13 @@ def without_variance() -> str:
 def without_wald(cause: str) -> str:
     """The note for robust errors where `auto` cannot be the Wald criterion."""
     return f"The choice of model assumes independent errors, as 'wald' cannot be used: {cause}"
+
+
+def _coding_remarks(design: Design) -> list[str]:
+    """Which level counts as 1, if the response is a factor."""
+    if not (levels := design.response_levels):
+        return []
+    return [f"The model is of the probability that {design.response} is {levels[1]!r}, not {levels[0]!r}."]
 
 
 def _asked_for_wald(design: Design, family: Family, likelihood: Likelihood, options: Options) -> Criterion:

@@ -24,6 +24,7 @@ from regselect.results.estimates import Fresh
 from regselect.results.model import Model
 from regselect.results.scoring import Scoring
 from regselect.search import Problem, Resources, best_by_criteria
+from regselect.wording import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +162,12 @@ class Task:
         if self.criteria[0].needs_variance and math.isnan(self.sample.variance):
             return RegselectError(
                 f"The full model fits perfectly, so it leaves no variance estimate. {without_variance()}"
+            )
+        if self.problem.null_deviance == 0 and not self.sample.unbounded:
+            kept = listing(self.design.terms[term] for term in self.design.layout.kept)
+            return RegselectError(
+                f"No model has an estimate, as every row is predicted perfectly by {kept or 'the intercept alone'} "
+                "(complete separation). The response must vary, and no kept term may give it away."
             )
         limits = " and ".join(option(name, size) for name, size in self.sizes.items() if size)
         within = f" within {limits}" if limits else ""

@@ -54,6 +54,11 @@ def treatment_term(task: Task, name: str) -> int:
             f"The effects of {' and '.join(absorbed.names)} absorb the treatment {name!r}: it does not vary "
             "once they are taken out, so its own effect cannot be estimated. Absorb fewer factors."
         )
+    if not (absorbed or design.layout.intercept) and task.scoring.fit((term,)).centred:
+        raise RegselectError(
+            f"The treatment {name!r} takes the place of the intercept, so its coefficients are means and not effects. "
+            "Give the model an intercept."
+        )
     return term
 
 

@@ -101,7 +101,12 @@ def validate(
         n_obs=design.n_obs,
         n_tested=sum(fold.n_tested for fold in scores),
         proven=all(fold.proven for fold in scores),
-        notes=(*design.notes, *_nesting_remarks(design, fold_of), *_remarks(scores, names, n_folds, stopped_by)),
+        notes=(
+            *design.notes,
+            *family.search_notes(design, whole.scoring.likelihood, whole.sample),
+            *_nesting_remarks(design, fold_of),
+            *_remarks(scores, names, n_folds, stopped_by),
+        ),
         _scoring=replace(whole.scoring, criteria={}),
         _records=records.set_index(["criterion", "fold"]),
         _weights=np.array([fold.weight for fold in tested.values()]),
