@@ -241,3 +241,7 @@ def test_a_search_says_when_every_model_is_separated(formula, keep, cause):
 def test_validation_names_a_column_that_gives_the_answer_away():
     checked = rs.validate("am ~ hp + leak", CARS.assign(leak=CARS.am), family="binomial", folds=3, seed=1)
     assert "has leak" in checked.notes[0]
+
+
+def test_the_implied_test_is_a_z_test():
+    assert "|z| > 1.41" in str(rs.select("carb ~ hp + wt", CARS, family="poisson", criterion="aic"))

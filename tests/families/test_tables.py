@@ -71,3 +71,10 @@ def test_one_huge_count_does_not_hide_the_deviance_of_the_others():
     table = pd.DataFrame({"f": list("abbcc"), "n": [1e13, 0, 0, 1, 9]})
     expected = 2 * (np.log(1 / 5) + 9 * np.log(9 / 5))
     assert rs.fit("n ~ f", table, family="poisson").deviance == approx(expected, rel=0.01)
+
+
+def test_validation_scores_a_saturated_model_only_where_it_was_chosen():
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((9, 6)), 1 + rng.poisson(50 * rng.exponential(size=9))
+    table = rs.validate(x, y, family="poisson", criterion="aic", folds=3, seed=1).table()
+    assert table["error"].isna().to_dict() == {"aic": False, "full": True, "empty": False}

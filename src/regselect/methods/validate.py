@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from regselect.criteria import Sample
 from regselect.design import Design, build_design
 from regselect.errors import RegselectError, option
 from regselect.families import family_for
@@ -190,9 +189,10 @@ def _score(fold: Fold, options: Options, started: float) -> _Scores | str:
         raise task.no_model()
 
     design, sample = task.design, task.sample
+    winners = set(chosen.values())
     chosen |= {FULL: tuple(range(len(design.terms))), EMPTY: design.layout.kept}
     fits = {terms: task.scoring.fit(terms) for terms in set(chosen.values())}
-    usable = {terms: fit for terms, fit in fits.items() if _has_estimate(fit, sample)}
+    usable = {terms: fit for terms, fit in fits.items() if terms in winners or _can_predict(fit, sample.n_obs)}
     losses = {terms: fold.loss(fit) / fold.weight for terms, fit in usable.items()}
     rows = {
         name: (losses.get(terms, math.nan), fits[terms].rank - sample.base_rank, tuple(design.terms[t] for t in terms))
@@ -202,9 +202,9 @@ def _score(fold: Fold, options: Options, started: float) -> _Scores | str:
     return _Scores(rows, task.scoring.automatic.name, fold.weight, fold.n_tested, fold.n_unseen, separated, proven, cap)
 
 
-def _has_estimate(fit: Fit, sample: Sample) -> bool:
-    """With no row to spare for its variance, or with every row separated, its predictions would be arbitrary."""
-    return fit.rank <= sample.n_obs - sample.spare_rows and not fit.separates_all
+def _can_predict(fit: Fit, n_obs: int) -> bool:
+    """With as many coefficients as rows, or with every row separated, its predictions would be arbitrary."""
+    return fit.rank < n_obs and not fit.separates_all
 
 
 def _names(folds: list[_Scores], automatic: bool) -> list[str]:

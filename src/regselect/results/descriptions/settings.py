@@ -68,7 +68,8 @@ def describe_test(scoring: Scoring, best: Subset) -> str:
     if not (implied := scoring.implied_test(best)):
         return ""
     test, model = implied
-    needs = f"Under {scoring.criterion().title}, a term needs about |t| > {test.t:.3g} to stay in the {model} model"
+    bar = f"|{'t' if scoring.family.least_squares else 'z'}| > {test.t:.3g}"
+    needs = f"Under {scoring.criterion().title}, a term needs about {bar} to stay in the {model} model"
     level = f"That is a test at the {percent(test.level)} level"
     if scoring.first == "wald" and scoring.errors.robust:
         return f"{needs}, by its robust standard error. {level}."
