@@ -6,13 +6,14 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from regselect.errors import RegselectError
-from regselect.glm.kernels.losses import AT, OFFSET, SLOPE, WEIGHT
+from regselect.glm.kernels.losses import AT, OFFSET, SLOPE, WEIGHT, A, B
 from regselect.glm.observations import Estimate, Solver
 from regselect.glm.response import Response
 from regselect.qr.reduction import r_factor
 
 PRECISION = 1e-12  # of a fit's loss
 _MOST_STEPS = 300
+_LONGEST_STEP = 1e6  # as a multiple of Newton's
 _BLOCK_ROWS = 8192
 
 
@@ -30,10 +31,12 @@ class CarefulSolver(Solver):
         beta = self.beta = response.rough_scores() @ self.q if self.beta is None else self.beta
         loss, rows = response.expand(self.q @ beta)
         sides, last_fall = response.sides, math.inf
-        separable = sides.all()
+        separable, least_amount = sides.all(), response.rows[[A, B], : response.n].sum(axis=0).min()
         for _ in range(_MOST_STEPS if len(beta) else 0):
             if separable and (sides * self.scores() > 1e-3).all():
                 return Estimate(math.inf, beta)
+            if sides.any() and not separable and response.deviance(loss) < 1e-7 * least_amount:
+                return Estimate(0.0, beta)  # some rows are separated and the rest fit exactly, as in a saturated table
             # Where only separated rows have weight, a ridge keeps rounding from being taken for a gradient.
             ridge = 1e-15 * (rows[WEIGHT].max() + 10 * float(np.linalg.norm(rows[SLOPE])))
             step = dpotrs(weighted_factor(self.q, rows[WEIGHT] + ridge), -rows[SLOPE] @ self.q)[0]
@@ -52,12 +55,12 @@ class CarefulSolver(Solver):
                 length /= 2
             else:
                 break
-            # A step that the ridge held back gains nearly twice what was foreseen, as where rows barely separate.
-            while loss - new_loss > 1.5 * length * fall > 1e3 * rounding:
-                longer_loss, longer_rows = response.expand(self.q @ (beta + 2 * length * step))
-                if not longer_loss < new_loss:
+            # A loss that falls in a straight line shows that the ridge has cut the step short.
+            while 1 <= length < _LONGEST_STEP and loss - new_loss > 1.8 * length * fall > rounding:
+                further = response.expand(self.q @ (beta + 4 * length * step))
+                if not further[0] < new_loss:
                     break
-                length, new_loss, new_rows = 2 * length, longer_loss, longer_rows
+                length, (new_loss, new_rows) = 4 * length, further
             foreseen = abs(loss - new_loss - fall) <= 1e-3 * fall  # so the error is now about the square of the last
             beta, loss, rows = beta + length * step, new_loss, new_rows
             self.beta = beta
