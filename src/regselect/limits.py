@@ -57,6 +57,9 @@ MAX_RESAMPLED_CELLS = 200_000_000
 MAX_SEARCH_COLUMNS = 10_000
 """Candidate columns of an exact search, which holds four square matrices of them: 3.2 GB at this size."""
 
+MAX_OFFSET_RANGE = 50.0
+"""Of an offset in a generalised linear model. Past it, means differ by more than the digits that a fit has."""
+
 ALIAS_TOLERANCE = 1e-10
 """A column is aliased when other columns leave less than this share of its length unexplained."""
 

@@ -245,3 +245,11 @@ def test_validation_names_a_column_that_gives_the_answer_away():
 
 def test_the_implied_test_is_a_z_test():
     assert "|z| > 1.41" in str(rs.select("carb ~ hp + wt", CARS, family="poisson", criterion="aic"))
+
+
+@pytest.mark.parametrize(
+    ("response", "family"), [("carb", "poisson"), ("carb", "negbin"), ("mpg", "gamma"), ("am", "binomial")]
+)
+def test_an_exposure_without_its_logarithm_is_refused(response, family):
+    with pytest.raises(rs.RegselectError, match=r"from 71.1 to 472.*offset\(log\(years\)\)"):
+        rs.select(f"{response} ~ wt + offset(disp)", CARS, family=family)

@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from regselect import best_subsets, datasets
 from regselect.glm.careful import CarefulSolver
@@ -163,3 +163,19 @@ def test_theta_is_found_where_the_likelihood_is_nearly_flat_in_it():
         fitted(family, "log", np.transpose(x), y, weights=weights, offset=offset)[1] for family in ("negbin", "poisson")
     )
     assert (fit.theta, fit.loglik) == (np.inf, pytest.approx(poisson.loglik))
+
+
+def test_theta_is_found_where_a_mean_is_too_large_to_hold():
+    """With no intercept, one far row has a predictor in the thousands."""
+    rng = np.random.default_rng(0)
+    x, y, ones = np.r_[np.ones(3000), 2000.0][:, None], np.r_[rng.poisson(1000, 3000), 1.0], np.ones(3001)
+    fit = Case("negbin", x, y, Layout(np.r_[0], 1, intercept=False), ones, 0 * ones, ones).likelihood().full_fit
+
+    def loglik(beta, theta):
+        total = np.logaddexp(eta := beta * x[:, 0], np.log(theta))
+        choose = special.gammaln(y + theta) - special.gammaln(theta) - special.gammaln(y + 1)
+        return np.sum(choose + y * (eta - total) + theta * (np.log(theta) - total))
+
+    assert fit.beta[0] * 2000 > 1000
+    assert fit.loglik == pytest.approx(loglik(fit.beta[0], fit.theta))
+    assert all(loglik(fit.beta[0], fit.theta * factor) < fit.loglik for factor in (0.99, 1.01))

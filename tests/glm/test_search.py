@@ -102,14 +102,14 @@ def test_the_perspective_bound_leaves_out_separated_rows_and_loses_no_model(fami
 
 @pytest.mark.parametrize("family", ["logit", "poisson"])
 def test_separating_columns_are_branched_on_first(family, monkeypatch):
-    likelihood, found, records = with_separated_levels(family, 24, kept=()).likelihood(), [], []
+    likelihood, found, records = with_separated_levels(family, 32, kept=()).likelihood(), [], []
     for stack_bytes in (explorer.STACK_BYTES, 0):
         monkeypatch.setattr(explorer, "STACK_BYTES", stack_bytes)
         goal = Ranking(likelihood.problem, [resolve("aic")], sample_of(likelihood), 10, (0, None))
         records.append(likelihood.problem.explorer(goal).run(np.inf).workspace.record)
         found.append([model.terms for model in goal.results()[0]])
     assert found[0] == found[1]
-    assert records[0]["closed_by_perspective"] > records[0]["closed_by_drop"]
+    assert records[0]["closed_by_perspective"] > 50 and records[0]["closed_by_drop"] < records[1]["closed_by_drop"] / 3
 
 
 def test_supersets_of_separating_terms_are_not_visited():

@@ -62,7 +62,7 @@ class _OneParameter(Generalised):
         if not is_crowded(sample, sample.full_rank):
             return False
         few_variables = 2 ** (len(design.encoder.parsed.variables) - 1) <= sample.n_obs
-        return few_variables and bool(np.isin(raw_rows(design).x, (-1, 0, 1)).all())
+        return few_variables and bool(np.isin(design.raw_rows().x, (-1, 0, 1)).all())
 
     def advice(
         self, design: Design, likelihood: Likelihood, sample: Sample, criterion: Criterion, named: str | None
@@ -200,7 +200,7 @@ class Poisson(_Counts, _OneParameter):
         from regselect.glm.absorbed.likelihood import AbsorbedPoisson  # it loads Numba
 
         rows = design.absorbed.raw_rows()
-        self._require_in_range(design, rows)
+        self._require_usable(design, rows)
         return AbsorbedPoisson(rows, design.absorbed.codes, LeastSquares(design.triangle, design.layout), design.layout)
 
     def automatic(

@@ -15,6 +15,7 @@ from regselect.errors import RegselectError, option, require
 from regselect.families.base import Family, Working, why_extended
 from regselect.layout import Layout
 from regselect.likelihood import Fit, Likelihood
+from regselect.limits import MAX_OFFSET_RANGE
 from regselect.theory import CriticalValue
 from regselect.wording import listing
 
@@ -48,8 +49,20 @@ class Generalised(Family):
 
     def likelihood(self, design: Design) -> Likelihood:
         rows = design.all_rows()
-        self._require_in_range(design, rows)
+        self._require_usable(design, rows)
         return self.likelihood_of(rows, design.layout)
+
+    def _require_usable(self, design: Design, rows: Rows) -> None:
+        self._require_in_range(design, rows)
+        if rows.offset is None:
+            return
+        low, high = rows.offset.min(), rows.offset.max()
+        has_constant = design.layout.intercept or design.absorbed is not None
+        if (high - low if has_constant else max(high, -low)) > MAX_OFFSET_RANGE:
+            raise RegselectError(
+                f"The offset runs from {low:.4g} to {high:.4g}, which is too far on the {self.link.name} scale, where "
+                "it is added. For an exposure, give its logarithm, as in offset(log(years))."
+            )
 
     def likelihood_of(self, rows: Rows, layout: Layout, counts: np.ndarray | None = None) -> Likelihood:
         from regselect.glm.likelihood import GlmLikelihood  # it loads Numba, which a saved model does not need
