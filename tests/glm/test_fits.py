@@ -6,6 +6,7 @@ from scipy import special, stats
 
 from regselect import best_subsets, datasets
 from regselect.glm.careful import CarefulSolver
+from regselect.glm.fitter import Fitter
 from regselect.glm.kernels.losses import LOGISTIC
 from regselect.glm.likelihood import GlmLikelihood
 from regselect.glm.response import Response
@@ -115,6 +116,16 @@ def test_a_column_that_leaks_the_answer_is_named():
     assert likelihood.separating_terms() == (2,)
     assert likelihood.problem.subset_of([0, 2]).deviance == np.inf
     assert fitted("binomial", "logit", CARS.wt, CARS.am)[0].separating_terms() is None
+
+
+def test_a_leak_among_many_columns_is_found_in_few_large_fits(monkeypatch):
+    x = np.random.default_rng(0).standard_normal((1500, 200))
+    likelihood, sizes, fit = fitted("binomial", "logit", x, x[:, 7] > x[:, 90])[0], [], Fitter.fit
+    monkeypatch.setattr(
+        Fitter, "fit", lambda self, members, start: sizes.append(members.sum()) or fit(self, members, start)
+    )
+    assert likelihood.separating_terms() == (7, 90)
+    assert sum(size > 40 for size in sizes) < 5
 
 
 def test_the_negative_binomial_reaches_its_poisson_limit():

@@ -124,7 +124,7 @@ class GlmLikelihood(Likelihood):
         return fit.deviance
 
     def separating_terms(self) -> tuple[int, ...] | None:
-        """A small set of terms that separates all the rows, from which none can be left out. None if no set does."""
+        """A small set of terms that separates all the rows. None if no set does."""
         return self.problem.separating_terms()
 
     @cached_property

@@ -26,6 +26,7 @@ MAX_GLM_COLUMNS = 2_000
 """Candidate columns of a search among generalised linear models, whose every step factorises a matrix of them."""
 
 _REMEMBERED = 1_000  # fits
+_FEW_TERMS = 40  # that separate the rows, for each to be left out in turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +125,7 @@ class GlmProblem(Problem):
         return self.linear.ranks(members) if self.aliased else members @ np.diff(self.basis.starts)
 
     def separating_terms(self) -> tuple[int, ...] | None:
-        """A small set of terms that separates all the rows, from which none can be left out. None if no set does."""
+        """A set of terms that separates all the rows, as small as a few dozen fits make it. None if no set does."""
         if self.full.deviance < math.inf or not self.observations.response.sides.all():
             return None
         fitter, members, needs = self.fitter(), np.ones(len(self.free), dtype=np.int8), self.terms.needs
@@ -135,7 +136,13 @@ class GlmProblem(Problem):
         alone = np.array([fitter.fit(closure, self.null.beta).deviance for closure in closures])
         if (alone == math.inf).any():
             members = min(closures[alone == math.inf], key=np.sum)
-        beta = fitter.fit(members, self.null.beta).beta
+        beta = self.estimate(fitter, members, self.null.beta).beta if members.sum() <= _FEW_TERMS else self.full.beta
+        while members.sum() > _FEW_TERMS:  # halve them, by the size of their coefficients
+            sizes = np.bincount(self.terms.of_column, beta[self.basis.n_base :] ** 2, len(members))
+            smaller = closures[np.argsort(-sizes * members)[: members.sum() // 2]].max(axis=0)
+            if (smaller == members).all() or (fit := fitter.fit(smaller, beta)).deviance < math.inf:
+                return self.subset(members, 0, 0.0).terms
+            members, beta = smaller, fit.beta
         for term in np.argsort(-np.where(alone == math.inf, 0.0, alone), kind="stable"):
             smaller = members & ~closures[:, term]
             if members[term] and (fit := fitter.fit(smaller, beta)).deviance == math.inf:
