@@ -69,7 +69,14 @@ def check_nothing_is_lost(likelihood, models, price, n_wanted):
     goal = FixedCeilings(likelihood, lambda k: score * (1 + 1e-7) - price * k)
     explorer = likelihood.problem.explorer(goal).run(np.inf)
     twins = {int(likelihood.problem.free[t]) for family in likelihood.problem.twins.values() for t in family}
+    circuits = [set(likelihood.problem.free[circuit].tolist()) for circuit in likelihood.problem.circuits]
+
+    def completed(terms):
+        """Models that differ only in the term of a circuit that is left out are offered once."""
+        return frozenset(terms).union(*(circuit for circuit in circuits if len(circuit - set(terms)) == 1))
+
+    offered = {completed(terms): bound for terms, bound in goal.offered.items()}
     for model in models:
         if model.deviance + price * model.n_coefs <= score and not twins & set(model.terms):
-            assert goal.offered[model.terms] <= model.deviance * (1 + 1e-7) + 1e-9
+            assert offered[completed(model.terms)] <= model.deviance * (1 + 1e-7) + 1e-9
     return explorer

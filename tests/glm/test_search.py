@@ -112,6 +112,19 @@ def test_separating_columns_are_branched_on_first(family, monkeypatch):
     assert records[0]["closed_by_perspective"] > 50 and records[0]["closed_by_drop"] < records[1]["closed_by_drop"] / 3
 
 
+@pytest.mark.parametrize("family", ["logit", "poisson"])
+def test_full_sets_of_indicators_are_searched_once_and_listed_in_every_way(family):
+    rng = generator("circuits", family)
+    x = np.column_stack([np.eye(k)[rng.choice(k, 400)] for k in (3, 4, 3)] + [rng.standard_normal(400)])
+    case = response_for(rng, family, x[:, rng.permutation(11)], strength=1.5)
+    likelihood, models = case.likelihood(), all_models(case)
+    assert sorted(map(len, likelihood.problem.circuits)) == [3, 3, 4]
+    for top in (1, 7, 100):
+        check_ranking(likelihood, models, "aic", top)
+    check_each_size(likelihood, models, 3)
+    assert len(check_nothing_is_lost(likelihood, models, 0.0, len(models)).goal.offered) == 5 * 12 * 5 * 2
+
+
 def test_supersets_of_separating_terms_are_not_visited():
     case = numeric(generator("leak"), "logit", 14)
     case.trials[:], case.y = 1.0, 1.0 * (case.x[:, 3] > 0)

@@ -86,6 +86,9 @@ class GlmExplorer(Explorer):
         workspace.column_scratch[START_BETA, : len(basis.term_of)] = (problem.full if whole else problem.null).beta
         self._vectors = zeros(n_terms + 3, NODE_VECTORS * width)
         self._axes, self._term_scratch = zeros(width + 1 if problem.aliased else 0, width), np.zeros(2 * n_terms + 2)
+        circuits = np.zeros((len(problem.circuits), n_terms + 1), dtype=np.int64)
+        for row, circuit in zip(circuits, problem.circuits, strict=True):
+            row[: len(circuit) + 1] = len(circuit), *circuit
         self._tree = Tree(
             nodes=np.zeros(n_terms + 3, NODE),
             status=np.zeros((n_terms + 3, n_terms), np.int8),
@@ -93,6 +96,7 @@ class GlmExplorer(Explorer):
             term_of=basis.term_of,
             starts=basis.starts,
             needs=problem.terms.needs,
+            circuits=circuits,
             vectors=address(self._vectors),
             axes=address(self._axes) if problem.aliased else 0,
             term_scratch=address(self._term_scratch),

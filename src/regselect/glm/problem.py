@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from regselect.glm.observations import Estimate, Observations, at_the_limit
 from regselect.glm.theta_search import ThetaExplorer
 from regselect.layout import Layout
 from regselect.linear.problem import LinearProblem
+from regselect.linear.twins import find_circuits
 from regselect.qr import Triangle
 from regselect.search.explorer import Explorer
 from regselect.search.goals import Goal
@@ -87,6 +89,10 @@ class GlmProblem(Problem):
     @property
     def twins(self) -> dict[int, list[int]]:
         return self.linear.twins
+
+    @cached_property
+    def circuits(self) -> list[list[int]]:
+        return find_circuits(self.linear)
 
     @property
     def aliased(self) -> bool:

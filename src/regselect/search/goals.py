@@ -97,8 +97,8 @@ class Goal(ABC):
 
     def results(self) -> tuple[tuple[Subset, ...], tuple[Subset | None, ...]]:
         """The models to list, and the winner by each criterion."""
-        if self.problem.twins:
-            self._add_twins()
+        if self.problem.twins or self.problem.circuits:
+            self._add_variants()
         order, deviance = self.pool.in_order(self.problem)
         members, exact, ranks = self.pool.take(order)
         listed = self._listed(deviance, ranks)
@@ -110,20 +110,20 @@ class Goal(ABC):
 
         return tuple(map(subset, listed)), tuple(subset(winner[0]) if len(winner) else None for winner in winners)
 
-    def _add_twins(self) -> None:
-        """Put twins in the place of the first of their family, best models first, until no more can be listed."""
+    def _add_variants(self) -> None:
+        """Add the equals that the search passed over, best models first, until no more can be listed."""
         order, deviance = self.pool.in_order(self.problem)
         waiting: list[np.ndarray] = []
         for members, fit, rank in zip(
             *self.pool.take(order[self._leading(deviance, self.pool.ranks[order])]), strict=True
         ):
             if fit < self.ceilings[rank]:
-                waiting += _variants(members, self.problem.twins, self.top)
+                waiting += _variants(members, self.problem, self.top)
             if len(waiting) >= self.top:
-                self._refit(np.array(waiting))
+                self._refit(np.unique(waiting, axis=0))
                 waiting = []
         if waiting:
-            self._refit(np.array(waiting))
+            self._refit(np.unique(waiting, axis=0))
 
     def _other_winners(self, deviance: np.ndarray, ranks: np.ndarray) -> list[np.ndarray]:
         return [_least(self.scores(criterion, deviance, ranks), 1) for criterion in self.criteria[1:]]
@@ -162,13 +162,15 @@ class Goal(ABC):
         self.ceilings = ceilings
 
 
-def _variants(members: np.ndarray, twins: dict[int, list[int]], most: int) -> Iterator[np.ndarray]:
-    """The first few models that differ from this one by twins alone."""
-    firsts = [term for term in np.flatnonzero(members).tolist() if term in twins]
-    for chosen in islice(product(*([term, *twins[term]] for term in firsts)), 1, most):
-        variant = members.copy()
-        variant[firsts] = 0
-        variant[list(chosen)] = 1
+def _variants(members: np.ndarray, problem: Problem, most: int) -> Iterator[np.ndarray]:
+    """The first few models that differ from this one only by twins, or in the term of a circuit that is left out."""
+    twins = [[first, *later] for first, later in problem.twins.items() if members[first]]
+    circuits = [circuit[::-1] for circuit in problem.circuits if members[circuit].sum() == len(circuit) - 1]
+    common = members.copy()
+    common[[family[0] for family in twins]], common[[term for circuit in circuits for term in circuit]] = 0, 1
+    for chosen in islice(product(*twins, *circuits), most):
+        variant = common.copy()
+        variant[list(chosen)] ^= 1
         yield variant
 
 

@@ -103,6 +103,11 @@ class Problem(ABC):
         return {}
 
     @property
+    def circuits(self) -> list[list[int]]:
+        """Sets of terms of which any one is spanned by the others. The search need only leave out one of each."""
+        return []
+
+    @property
     def max_rank(self) -> int:
         """The most that free terms can add."""
         return self.full_rank - self.base_rank

@@ -41,6 +41,7 @@ class Tree(NamedTuple):
     term_of: np.ndarray
     starts: np.ndarray  # the first column of each term, and the end of the last
     needs: np.ndarray  # as in `Terms`
+    circuits: np.ndarray  # a row for each: its number of terms, and then those
     vectors: int  # the address of the NODE_VECTORS of each node on the stack
     axes: int  # the address of an orthonormal basis of the kept columns; 0 if no column is aliased
     term_scratch: int  # the address of two numbers for each term
@@ -157,6 +158,24 @@ def drop_term(tree: Tree, source: np.ndarray, term: int, status: np.ndarray) -> 
         status[other] = DROPPED if goes else source[other]
         n_free += (status[other] == FREE) * width_of(tree, other)
     return n_free
+
+
+@kernel
+def drop_repeats(tree: Tree, status: np.ndarray) -> int:
+    """Drop each term that would make the kept ones span a dropped one of its circuit. Return how many that was.
+
+    Such a model fits like one in the branch that kept the dropped term.
+    """
+    n_dropped = 0
+    for row in range(len(tree.circuits)):
+        size, n_kept, n_free, free = tree.circuits[row, 0], 0, 0, -1
+        for place in range(1, size + 1):
+            term = tree.circuits[row, place]
+            n_kept, n_free = n_kept + (status[term] == KEPT), n_free + (status[term] == FREE)
+            free = term if status[term] == FREE else free
+        if n_kept == size - 2 and n_free == 1:
+            status[free], n_dropped = DROPPED, n_dropped + 1
+    return n_dropped
 
 
 @kernel

@@ -28,6 +28,7 @@ from regselect.glm.kernels.memory import (
 from regselect.glm.kernels.nodes import (
     Tree,
     current,
+    drop_repeats,
     drop_term,
     is_needed,
     keep_term,
@@ -136,6 +137,7 @@ def branch(space: Workspace, tree: Tree, depth: int, converged: bool, ceilings: 
         _drop_costs(space, tree, model, status, tree.status[depth])
         _contrasts(space, tree, model, status)
         error = slope_error(space, model, tableau(model))
+    n_repeats = 0
     while k <= node.last:
         term, highest = -1, -math.inf  # when no more can be kept, the last child drops all that are left
         for other in range(len(status) if k < node.last else 0):
@@ -144,9 +146,11 @@ def branch(space: Workspace, tree: Tree, depth: int, converged: bool, ceilings: 
                 term, highest = other, priority
         tree.nodes[depth] = tree.nodes[len(tree.nodes) - 1]
         child, n_free = tree.nodes[depth], drop_term(tree, status, term, tree.status[depth])
-        child.first, child.last, child.k = max(node.first, k), min(node.last, k + n_free), k
+        own_repeats = drop_repeats(tree, tree.status[depth])
+        child.first, child.last, child.k = max(node.first, k), min(node.last, k + n_free - own_repeats), k
         needed = narrow(child, ceilings) - node.least
-        if child.first <= child.last and converged and (term < 0 or scores[COST, term] >= needed):
+        may_close = term < 0 or n_repeats + own_repeats > 0 or scores[COST, term] >= needed
+        if child.first <= child.last and converged and may_close:
             child.least = max(child.least, _bound_child(space, tree, model, tree.status[depth], needed, error))
             narrow(child, ceilings)
             space.closed_by_drop += child.first > child.last
@@ -156,4 +160,5 @@ def branch(space: Workspace, tree: Tree, depth: int, converged: bool, ceilings: 
         before, k = k, keep_term(space, tree, status, term, k)
         if k == before and not is_needed(tree, status, term):  # it would be redundant in every model that is left
             break
+        n_repeats += drop_repeats(tree, status)
     return depth - 1
