@@ -60,7 +60,7 @@ def estimate(search: Callable[..., Any], count: int, overhead: float) -> float:
 
 
 def main(data: Path | None) -> None:
-    name, (x, y) = ("diabetes64", real(data, "diabetes64")) if data else ("spectra, 52 columns", spectra(52, 5))
+    name, (x, y) = ("kw_automobile", real(data, "kw_automobile")) if data else ("spectra, 52 columns", spectra(52, 5))
 
     def search(problem: tuple = (x, y), **options: Any) -> Any:
         return rs.select(*problem, criterion="aic", top=1, progress=False, **options)
@@ -79,7 +79,7 @@ def main(data: Path | None) -> None:
 
     print(f"\nAn estimate from recorded task times, with Dask's measured {duration(overhead)} for each task:")
     header("Problem", "One thread", "64 workers, estimated", "Efficiency, estimated")
-    for title, problem in [(name, (x, y)), *([("kw_automobile", real(data, "kw_automobile"))] if data else [])]:
+    for title, problem in [(name, (x, y)), ("spectra, 58 columns", spectra(58, 5))]:
         alone = fastest(search, problem, threads=1).seconds
         shared = estimate(lambda problem=problem, **options: search(problem, **options), 64, overhead)
         row(f"{title}, AIC", duration(alone), duration(shared), f"{alone / shared / 64:.0%}")

@@ -4,6 +4,7 @@
 """
 
 import argparse
+import tracemalloc
 import warnings
 from functools import partial
 from importlib.util import find_spec
@@ -16,7 +17,6 @@ from threadpoolctl import threadpool_limits
 
 import regselect as rs
 from benchmarks import peers, problems
-from benchmarks.memory import own_peak_bytes
 from benchmarks.problems import Arrays
 from benchmarks.timing import Timed, duration, fastest, header, row, times
 
@@ -116,14 +116,17 @@ def large() -> None:
 def tall() -> None:
     import statsmodels.api as sm
 
-    header("100,000 rows by 50, AIC", "regselect", "One statsmodels fit", "Fits")
+    header("100,000 rows by 50, AIC", "regselect", "One statsmodels fit", "Fits", "Extra copies of the data")
     for family, reference in (("binomial", sm.families.Binomial()), ("poisson", sm.families.Poisson())):
         x, y = design("ar", 50, 1, family, 100_000)
         seconds, found = ours(x, y, "aic", family)
         assert found.proven
+        tracemalloc.start()
+        rs.select(x, y, family=family, criterion="aic", top=1, threads=1)
+        copies = tracemalloc.get_traced_memory()[1] / x.nbytes
+        tracemalloc.stop()
         one = fastest(lambda *data: sm.GLM(*data).fit(), y, sm.add_constant(x), reference).seconds
-        row(family, duration(seconds), duration(one), f"{seconds / one:.2g}")
-    print(f"\nPeak memory of this process, statsmodels included: {own_peak_bytes() / 1e6:.0f} MB.")
+        row(family, duration(seconds), duration(one), f"{seconds / one:.2g}", f"{copies:.1f}")
 
 
 def families() -> None:
