@@ -253,3 +253,17 @@ def test_the_implied_test_is_a_z_test():
 def test_an_exposure_without_its_logarithm_is_refused(response, family):
     with pytest.raises(rs.RegselectError, match=r"from 71.1 to 472.*offset\(log\(years\)\)"):
         rs.select(f"{response} ~ wt + offset(disp)", CARS, family=family)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "negbin", "gamma"])
+def test_a_ranking_has_the_r2_of_each_models_own_fit(family):
+    found = rs.select("hp ~ wt + qsec + offset(log(gear))", CARS, family=family, weights="carb", criterion="aic")
+    for model in found.models:
+        fit = model._estimates.fit
+        assert model.r2 == pytest.approx(1 - fit.deviance / fit.null_deviance, abs=1e-9)
+
+
+def test_printing_a_ranking_fits_only_the_winner():
+    found = rs.select("vs ~ wt + drat + gear", CARS, family="binomial")
+    assert "adj deviance R²" in str(found)
+    assert ["fit" in vars(model._estimates) for model in found.models[1:]] == [False] * 7

@@ -6,18 +6,21 @@ import pickle
 import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from numba.core import event
 
 import regselect as rs
 from benchmarks.problems import design, spectra
 from regselect.criteria import CRITERIA
 from regselect.linear import explorer, stack
 from regselect.linear.explorer import LinearExplorer
-from regselect.search import Resources, best_by_criteria, best_of_each_size, driver
+from regselect.search import Resources, best_by_criteria, best_of_each_size, driver, resources
 from regselect.search.bounds import LowerBound
 from regselect.search.goals import Ranking
+from regselect.search.resources import Clock
 from tests.search.brute import KINDS, Case
 
 
@@ -150,3 +153,15 @@ def test_splitting_again_and_again_loses_no_model(tiny_steps, seed):
         shares += [each for each in (share, other) if each and not each.done]
     assert n_splits > 10
     assert goal.results() == LinearExplorer(ranking(case, top=20)).run(np.inf).goal.results()
+
+
+def test_compiling_is_not_counted_against_a_time_limit_whenever_it_happens(monkeypatch):
+    now = [1e9]
+    monkeypatch.setattr(resources, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr(resources._COMPILATIONS, "_spans", [])
+    limited = Resources(time_limit=5, started=now[0])
+    with event.trigger_event("numba:compile"), event.trigger_event("numba:compile"):
+        now[0] += 30
+    now[0] += 2
+    assert Clock(limited).remaining == 3
+    assert Clock(Resources(time_limit=5, started=now[0])).remaining == 5

@@ -142,6 +142,10 @@ class Family(ABC):
         """A model's deviance as R reports it, given the one that criteria score it by."""
         return scored
 
+    def null_deviance(self, sample: Sample, fit: Callable[[], Fit]) -> float:
+        """That of the intercept alone, to set beside a model's `deviance`."""
+        return sample.null_deviance
+
     @abstractmethod
     def dispersion(self, fit: Fit, n_obs: int, quasi: float | None) -> tuple[float, float]:
         """What scales a fit's covariance, and its degrees of freedom. `quasi` is the dispersion that QAIC used."""

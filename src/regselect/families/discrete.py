@@ -247,6 +247,9 @@ class NegativeBinomial(_Counts):
     def deviance(self, scored: float, fit: Callable[[], Fit]) -> float:
         return fit().deviance
 
+    def null_deviance(self, sample: Sample, fit: Callable[[], Fit]) -> float:
+        return fit().null_deviance
+
     def _require_in_range(self, design: Design, rows: Rows) -> None:
         super()._require_in_range(design, rows)
         self.require_likelihood(design)

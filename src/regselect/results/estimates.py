@@ -67,6 +67,11 @@ class Stored:
     def of(cls, estimates: "Estimates") -> "Stored":
         return cls(**{each.name: getattr(estimates, each.name) for each in fields(cls)})
 
+    @property
+    def baseline(self) -> tuple[float, bool]:
+        """The null deviance, and whether that is centred."""
+        return self.measures.null_deviance, self.measures.centred
+
     def score(self, name: str | None) -> float:
         if name is None:
             return next(iter(self.scores.values()))
@@ -114,6 +119,16 @@ class Fresh:
     def deviance(self) -> float:
         return self.family.deviance(self.subset.deviance, lambda: self.fit)
 
+    @property
+    def baseline(self) -> tuple[float, bool]:
+        """With an intercept it is known from the search, so that a ranking is shown with no further fit."""
+        design = self.scoring.design
+        if design.absorbed is not None:
+            return self.family.total_deviance(self.fit, design), True
+        if design.layout.intercept and self.known_fit is None:
+            return self.family.null_deviance(self.scoring.sample, lambda: self.fit), True
+        return self.fit.null_deviance, self.fit.centred
+
     @cached_property
     def fit(self) -> Fit:
         return self.known_fit or self.scoring.fit(self.subset.terms)
@@ -151,12 +166,10 @@ class Fresh:
         fit, absorbed = self.fit, self.scoring.design.absorbed
         quasi = self.scoring.sample.variance if self.scoring.overdispersed else None
         dispersion, _ = self.family.dispersion(fit, self.n_obs, quasi)
-        if absorbed is None:
-            return Measures(fit.null_deviance, fit.centred, fit.loglik, dispersion, fit.theta, math.nan)
-        within_r2 = max(1 - fit.deviance / fit.null_deviance, 0.0) if fit.null_deviance else math.nan
-        return Measures(
-            self.family.total_deviance(fit, self.scoring.design), True, fit.loglik, dispersion, fit.theta, within_r2
-        )
+        within_r2 = math.nan
+        if absorbed is not None and fit.null_deviance:
+            within_r2 = max(1 - fit.deviance / fit.null_deviance, 0.0)
+        return Measures(*self.baseline, fit.loglik, dispersion, fit.theta, within_r2)
 
     @property
     def scores(self) -> dict[str, float]:

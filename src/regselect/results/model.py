@@ -130,14 +130,14 @@ class Model(Result):
     @property
     def r2(self) -> float:
         """R², or the share of the deviance that it explains. It is uncentred if the model lacks the constant."""
-        null_deviance = self._estimates.measures.null_deviance
+        null_deviance, _ = self._estimates.baseline
         return max(1 - self.deviance / null_deviance, 0.0) if null_deviance else math.nan
 
     @property
     def adj_r2(self) -> float:
         """`r2`, adjusted for the degrees of freedom."""
-        n, k = self.n_obs, self.n_coefs
-        return 1 - (1 - self.r2) * (n - self._estimates.measures.centred) / (n - k) if n > k else math.nan
+        n, k, (_, centred) = self.n_obs, self.n_coefs, self._estimates.baseline
+        return 1 - (1 - self.r2) * (n - centred) / (n - k) if n > k else math.nan
 
     @property
     def within_r2(self) -> float:

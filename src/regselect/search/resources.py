@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
 from numba.core import event
@@ -29,20 +30,44 @@ class Resources:
     started: float = field(default_factory=time.perf_counter)
 
 
-class Clock(event.Listener):
+class _Compilations(event.Listener):
+    """When Numba has been compiling in this process. It compiles one function at a time, with those that it calls."""
+
+    def __init__(self) -> None:
+        self.running: list[float] = []
+        self._spans: list[tuple[float, float]] = []
+
+    def on_start(self, _: event.Event) -> None:
+        self.running.append(time.perf_counter())
+
+    def on_end(self, _: event.Event) -> None:
+        if len(self.running) == 1:
+            self._spans.append((self.running[0], time.perf_counter()))
+        del self.running[-1:]
+
+    def seconds_since(self, moment: float) -> float:
+        recent = takewhile(lambda span: span[0] >= moment, reversed(self._spans))
+        return sum(end - start for start, end in recent)
+
+
+_COMPILATIONS = _Compilations()
+event.register("numba:compile", _COMPILATIONS)
+
+
+class Clock:
     """Says when to stop. While it is entered, a first Ctrl-C asks for that instead of raising in mid-update.
 
     Compiling kernels, which happens once after installation, is not counted.
     """
 
     def __init__(self, resources: Resources) -> None:
-        self.resources, self.started = resources, resources.started
+        self.resources = resources
         self._stop: str | None = None
-        self._compiling: list[float] = []
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self.started
+        started = self.resources.started
+        return time.perf_counter() - started - _COMPILATIONS.seconds_since(started)
 
     @property
     def remaining(self) -> float:
@@ -65,23 +90,13 @@ class Clock(event.Listener):
         self._catches = in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
         if self._catches:
             signal.signal(signal.SIGINT, self._interrupt)
-        event.register("numba:compile", self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        event.unregister("numba:compile", self)
         if self._catches:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def _interrupt(self, *_: object) -> None:
-        if self._stop or self._compiling:
+        if self._stop or _COMPILATIONS.running:
             raise KeyboardInterrupt
         self.stop("Ctrl-C")
-
-    def on_start(self, _: event.Event) -> None:
-        self._compiling.append(time.perf_counter())
-
-    def on_end(self, _: event.Event) -> None:
-        if len(self._compiling) == 1:
-            self.started += time.perf_counter() - self._compiling[0]
-        del self._compiling[-1:]
