@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 WORK_PER_CALL = 2_000_000  # about two milliseconds
 FEW_COLUMNS = 48
+FEW_ROWS = 1.4  # for each column; with fewer, a search starts with the most sparing policy
 WEAKLY_CORRELATED = 0.4  # the least pivot at which the perspective bound can be trusted to do well
 
 _FIXED_POLICY: Policy | None = None  # tests and benchmarks set this, to compare it with the learned one
@@ -37,10 +38,9 @@ class LinearExplorer(Explorer):
         problem = cast("LinearProblem", goal.problem)
         if len(problem.large_terms):
             self.waiting = [case for node in self.waiting for case in cases(node, problem.terms, problem.large_terms)]
-        self.learner, self.tally = (
-            learner or Learner(EACH_SIZE_LADDER if isinstance(goal, EachSize) else LADDER),
-            np.zeros(1, dtype=TALLY),
-        )
+        ladder = EACH_SIZE_LADDER if isinstance(goal, EachSize) else LADDER
+        few_rows = problem.n_obs < FEW_ROWS * problem.full_rank
+        self.learner, self.tally = learner or Learner(ladder, 0 if few_rows else 1), np.zeros(1, dtype=TALLY)
         self._stack: NodeStack | None = None
         self._trial: _Trial | None = None
 

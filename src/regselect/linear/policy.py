@@ -15,7 +15,7 @@ LADDER = (SPARING, MODERATE, ALWAYS)
 # For the best model of each size, one price suits few of a node's ranks, and a precise relaxation is mostly wasted.
 EACH_SIZE_LADDER = (Policy(4, 0.0, 60.0, True), Policy(4, 0.5, 15.0, True), ALWAYS)
 
-FIRST_TRIAL = 1_500_000  # the work before it; a shorter search has nothing to gain
+FIRST_TRIAL = 6_000_000  # the work before it; a shorter search has nothing to gain
 LARGEST_TRIAL = 20_000_000  # as it cannot be interrupted
 WINNING_SHARE = 0.7  # a rival wins a trial if it takes less than this share of the work
 
@@ -37,14 +37,14 @@ class Learner:
     @property
     def trial_work(self) -> int:
         """About how large a subtree to try now; 0 if none is due. Trials take a share of the search's work."""
-        allowance = self.work // 30 + min(self.work // 6, FIRST_TRIAL) - self.spent
-        least = min(self.work // 50 + FIRST_TRIAL // 10, LARGEST_TRIAL)
+        allowance = self.work // 30 + min(self.work // 6, FIRST_TRIAL // 4) - self.spent
+        least = min(self.work // 50 + FIRST_TRIAL // 40, LARGEST_TRIAL)
         return min(allowance, LARGEST_TRIAL) if self.work >= FIRST_TRIAL and allowance >= least else 0
 
     def rivals(self, relaxing: float) -> list[int]:
         """The policies that could win on a subtree, if this share of its work went into the bound."""
         lower = [self.rung - 1] if self.rung > 0 and relaxing > 1 - WINNING_SHARE else []
-        higher = [self.rung + 1] if self.rung + 1 < len(self.ladder) and self.work > 10 * FIRST_TRIAL else []
+        higher = [self.rung + 1] if self.rung + 1 < len(self.ladder) and self.work > 3 * FIRST_TRIAL else []
         return lower + higher
 
     def after(self, work: int) -> "Learner":

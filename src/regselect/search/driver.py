@@ -135,7 +135,9 @@ class _Search:
         limited = self.resources.time_limit is not None
 
         # The heuristic goes on while it makes headway, and has more at the start of a search that may be cut short.
-        allowance = max(spent / 100, min(spent / 3, 1.0 if limited else 3 * heuristic.seconds_at_success + 0.002))
+        allowance = max(
+            spent / 100, min(spent / 3 - STEP_SECONDS, 1.0 if limited else 3 * heuristic.seconds_at_success + 0.002)
+        )
         while heuristic.seconds < allowance and clock.remaining and heuristic.roam():
             pass
         watched = spent if limited else spent - self.resources.quiet_seconds

@@ -1,9 +1,11 @@
-"""The perspective bound on a quadratic, and the convex relaxation that makes it tight.
+"""The perspective bound on a quadratic.
 
 Let the quadratic be value − c'β + β'Mβ/2 in the free columns, with the others solved for. Split M = Q + Δ, with Δ
 diagonal and Q positive semidefinite. For any v, as β'Qβ ≥ 2v'Qβ − v'Qv, a model with the free columns S has at least
 
     value − v'Qv/2 − Σ_{j in S} (c − Qv)_j²/2Δ_j
+
+It is tightest where v solves the relaxation.
 """
 
 import math
@@ -139,7 +141,7 @@ def relax(space: Workspace, model: Quadratic, v: View, value: float, spare: Quad
     vectors = scratch[SPARE], scratch[SPARE_2], matrix_at(spare.address, model.width), scratch[SLOTS]
     space.work += descend(table, m, state, slopes) + converge(table, m, state, slopes, vectors)
     for j in range(m):
-        v[j] = state[j, COEFFICIENT]
+        v[j] = state[j, COEFFICIENT] if math.isfinite(state[j, COEFFICIENT]) else 0.0  # any v gives a bound
     assign(slopes, 1.0, scratch[LINEAR], m)  # afresh, without the rounding of those steps
     subtract_rows(slopes, v, table, m, 0, m)
     assign(table[LAST_SLOPES], 1.0, slopes, m)
