@@ -121,7 +121,10 @@ def simulations() -> Iterator[Row]:
     x, y = design("ar", 10, seed=0, n=100)
     mean, draws = x[:, :4] @ [1, 0.5, 0.25, 0.1], 10_000
     seconds, _ = fastest(partial(rs.simulate, x, mean, sd=1, draws=draws, seed=1, threads=1))
-    peer = draws * fastest(partial(refit_every_subset, x, y))[0] if find_spec("statsmodels") else None
+    peer = None
+    if find_spec("statsmodels"):
+        refit_every_subset(x, y)  # which imports it
+        peer = draws * fastest(refit_every_subset, x, y).seconds
     yield "simulate, 10 terms", seconds, "statsmodels", peer, "10,000 draws, all criteria; the peer is scaled from one"
 
 

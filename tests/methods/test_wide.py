@@ -72,3 +72,12 @@ def test_the_cap_makes_room_for_effects_that_are_plainly_real():
     x, noise = sparse(0, 40, 100, 0)
     assert rs.select(x, noise).max_size < 6
     assert rs.select(x, x[:, :7] @ 2.0 ** np.arange(7) + noise / 10).best.terms[:7] == tuple(f"x{j}" for j in range(7))
+
+
+def test_best_subsets_lists_every_size_that_can_be_fitted_but_chooses_under_the_cap():
+    x, y = sparse(1, 22, 20, 2)
+    found, chosen = rs.best_subsets(x, y), rs.select(x, y)
+    assert found.proven and [model.size for model in found.models] == list(range(21))
+    assert found.best == chosen.best and found.lower_bound == pytest.approx(chosen.best.score())
+    assert min(model.score() for model in found.models) < found.best.score()
+    assert any(f"up to size {chosen.max_size} can be chosen" in note for note in found.notes)

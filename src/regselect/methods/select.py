@@ -100,13 +100,22 @@ def best_subsets(
     """
     require_whole("top", top, 1, MAX_TOP)
     task = Task.prepare(formula, data, Options.of(options))
-    criterion, limits = task.criteria[0], (task.min_size, task.max_size)
+    criterion, cap = task.criteria[0], task.max_size
+    if task.capped and task.sample.full_rank < task.sample.n_obs:  # every size has a best fit, and all are asked for
+        task = task.with_cap_on_winner_alone()
+    goal = EachSize(task.problem, [criterion], task.sample, int(top), (task.min_size, task.max_size))
     with task.resources() as resources:
-        if task.capped and resources.time_limit is None:
+        if task.capped and task.max_size is not None and resources.time_limit is None:
             resources = replace(resources, time_limit=wide.SECONDS)
-        outcome = search_for(EachSize(task.problem, [criterion], task.sample, int(top), limits), resources)
+        outcome = search_for(goal, resources)
+    eligible = outcome.subsets
+    if cap != task.max_size:
+        within_cap = EachSize(task.problem, [criterion], task.sample, int(top), (task.min_size, cap))
+        within_cap.merge(goal)
+        eligible, winners = within_cap.results()
+        outcome = outcome._replace(winners=winners, lower_bound=np.inf if outcome.proven else outcome.lower_bound)
     # Sawa's criterion can prefer a worse fit than the best of its size.
-    deviances, k = np.array([(subset.deviance, subset.n_coefs) for subset in outcome.subsets]).reshape(-1, 2).T
+    deviances, k = np.array([(subset.deviance, subset.n_coefs) for subset in eligible]).reshape(-1, 2).T
     least = np.fmin.reduce(criterion.least_score(deviances, k, task.sample), initial=np.inf)
     outcome = outcome._replace(lower_bound=np.minimum(outcome.lower_bound, least))
     return _selection(Subsets, task, outcome, outcome.winners, None)

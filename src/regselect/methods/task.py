@@ -79,13 +79,15 @@ class Task:
             automatic = automatic and not family.is_table(design, sample)
             max_size = cap = default_cap(likelihood.problem, sample, min_size, automatic)
         if cap is not None:
-            remarks.append(
-                f"With so many columns for {sample.n_obs:,} rows, large models can fit noise, so only those up to size "
-                f"{cap} are considered. Set {option('max_size')} to change that."
-            )
+            remarks.append(_why_capped(sample, cap, "are considered"))
         criteria = tuple(each for each in scoring.criteria.values() if isinstance(each, Criterion))
         scoring = replace(scoring, remarks=tuple(remarks), capped=cap is not None)
         return cls(options, scoring, criteria, min_size, max_size, started, proven)
+
+    def with_cap_on_winner_alone(self) -> "Task":
+        """The same task without its default cap on size, for a caller that applies it to the winner."""
+        remarks = (*self.scoring.remarks[:-1], _why_capped(self.sample, self.max_size or 0, "can be chosen"))
+        return replace(self, max_size=None, scoring=replace(self.scoring, remarks=remarks))
 
     @property
     def design(self) -> Design:
@@ -189,3 +191,10 @@ def sample_of(
     outcome = best_by_criteria(problem, [CRITERIA["theil"]], sample, top=1, resources=resources)
     fits = [(subset.n_coefs, subset.deviance) for subset in outcome.subsets]
     return family.sample(likelihood, sizes, variance, fits), outcome.proven
+
+
+def _why_capped(sample: Sample, cap: int, what: str) -> str:
+    return (
+        f"With so many columns for {sample.n_obs:,} rows, large models can fit noise, so only those up to size {cap} "
+        f"{what}. Set {option('max_size')} to change that."
+    )
