@@ -48,7 +48,7 @@ def pyfixest(formula: str, data: pd.DataFrame) -> Any:
     return feols(formula, data, vcov={"CRV1": "firm"}, fixef_rm="none")
 
 
-def measure(name: str, effects: dict[str, np.ndarray], n_candidates: int) -> None:
+def measure(name: str, effects: dict[str, np.ndarray], n_candidates: int, peer: bool = True) -> None:
     data = with_candidates(effects, n_candidates)
     formula = f"y ~ {' + '.join(data.columns[1 : n_candidates + 1])} | {' + '.join(effects)}"
     (ours,) = best_times(partial(search, formula, data), repeats=3)
@@ -56,15 +56,11 @@ def measure(name: str, effects: dict[str, np.ndarray], n_candidates: int) -> Non
     search(formula, data)
     copies = tracemalloc.get_traced_memory()[1] / data.memory_usage().sum()
     tracemalloc.stop()
-    versus = "not installed | |"
-    if find_spec("pyfixest"):
-        coef = rs.fit(formula, data).coef
-        try:
-            np.testing.assert_allclose(coef, pyfixest(formula, data).coef(), atol=1e-5)
-            (theirs,) = best_times(partial(pyfixest, formula, data), repeats=2)
-            versus = "{:.2f} | {:.2f} | {:.2f}".format(theirs[0], *ours / theirs)
-        except ValueError as error:  # its demeaning may give up where levels mix slowly
-            versus = f"{error} | |"
+    versus = "not installed | |" if peer else "not run | |"
+    if peer and find_spec("pyfixest"):
+        np.testing.assert_allclose(rs.fit(formula, data).coef, pyfixest(formula, data).coef(), atol=1e-5)
+        (theirs,) = best_times(partial(pyfixest, formula, data), repeats=2)
+        versus = "{:.2f} | {:.2f} | {:.2f}".format(theirs[0], *ours / theirs)
     print(f"| {name} | {ours[0]:.2f} | {versus} | {copies:.1f} |", flush=True)
 
 
@@ -74,4 +70,5 @@ def main(data: Path | None, n_rows: int = 1_000_000) -> None:
     measure(f"30 candidates; {n_rows // 10:,} firms, 20 years", firms_and_years(n_rows), 30)
     levels = f"{n_rows // 10:,} workers, {n_rows // 100:,} firms"
     measure(f"10 candidates; {levels}, moves anywhere", workers_and_firms(n_rows, n_rows), 10)
-    measure(f"10 candidates; {levels}, moves nearby", workers_and_firms(n_rows, 50), 10)
+    # Where levels mix slowly, pyfixest takes many minutes.
+    measure(f"10 candidates; {levels}, moves nearby", workers_and_firms(n_rows, 50), 10, peer=False)
