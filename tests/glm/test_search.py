@@ -102,7 +102,7 @@ def test_the_perspective_bound_leaves_out_separated_rows_and_loses_no_model(fami
 
 @pytest.mark.parametrize("family", ["logit", "poisson"])
 def test_separating_columns_are_branched_on_first(family, monkeypatch):
-    likelihood, found, records = with_separated_levels(family, 29, kept=()).likelihood(), [], []
+    likelihood, found, records = with_separated_levels(family, 32, kept=()).likelihood(), [], []
     for stack_bytes in (explorer.STACK_BYTES, 0):
         monkeypatch.setattr(explorer, "STACK_BYTES", stack_bytes)
         goal = Ranking(likelihood.problem, [resolve("aic")], sample_of(likelihood), 10, (0, None))
