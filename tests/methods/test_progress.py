@@ -40,6 +40,7 @@ def test_compiling_is_announced_once_and_truly(capsys, monkeypatch, wanted, cach
         assert capsys.readouterr().err == ""
         for _ in range(2):
             event.start_event("numba:compile", {"dispatcher": kernel})
+            event.end_event("numba:compile", {"dispatcher": kernel})
     err = capsys.readouterr().err
     assert (err.count("compiling"), words in err) == (int(wanted), True)
 

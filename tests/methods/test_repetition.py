@@ -12,7 +12,6 @@ import regselect as rs
 from benchmarks.problems import design
 from regselect.methods import wide
 from regselect.methods.progress import ProgressDisplay
-from regselect.search.resources import _COMPILATIONS
 from tests.methods.test_average_families import DATA
 
 X, Y = design("eq", 22, seed=0, n=70)
@@ -55,7 +54,7 @@ def test_ctrl_c_keeps_what_is_done(name, threads, monkeypatch, ctrl_c_works):
     shown = []
 
     def interrupt_once(display, line):
-        if ("%" in line or "Monte Carlo" in line) and not _COMPILATIONS.running:  # while compiling, Ctrl-C raises
+        if "%" in line or "Monte Carlo" in line:
             shown.append(line)
             if len(shown) == 1:
                 signal.raise_signal(signal.SIGINT)
